@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Nothing started from here may look for a real AWS account.
+export AWS_ACCESS_KEY_ID := test
+export AWS_SECRET_ACCESS_KEY := test
+export AWS_DEFAULT_REGION := us-east-1
+export AWS_ENDPOINT_URL := http://127.0.0.1:9
+export AWS_ENDPOINT_URL_S3 := http://127.0.0.1:9
+export AWS_EC2_METADATA_DISABLED := true
+export CDK_DISABLE_CLI_TELEMETRY := true
+export CDK_DISABLE_VERSION_CHECK := true
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: install demo test test-deployed lint
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml uv.lock
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }
+	$(BIN)/uv sync --quiet --frozen --all-extras --inexact --compile-bytecode
+	touch $@
+
+demo: install
+	$(BIN)/python -m tickgate_local.demo
+
+test: install
+	$(BIN)/pytest -q --ignore tests/deployed
+
+test-deployed: install
+	$(BIN)/pytest -q tests/deployed
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

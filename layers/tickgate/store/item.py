@@ -1,0 +1,52 @@
+"""The table's one item shape. The CDK stack and the local runtime both create it from here."""
+
+from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.indexes import GlobalSecondaryIndex, KeysOnlyProjection
+from pynamodb.models import Model
+
+FORMAT = 1
+TTL_ATTRIBUTE = "expires_s"
+
+
+class Agenda(GlobalSecondaryIndex["Item"]):
+    """What needs a look, and when. Sparse, and only ever a hint."""
+
+    class Meta:
+        index_name = "agenda"
+        projection = KeysOnlyProjection()
+
+    agenda = UnicodeAttribute(hash_key=True)
+    agenda_ms = NumberAttribute(range_key=True)
+
+
+class History(GlobalSecondaryIndex["Item"]):
+    """The runs of one trigger, in order of time."""
+
+    class Meta:
+        index_name = "history"
+        projection = KeysOnlyProjection()
+
+    history = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True)
+
+
+class Item(Model):
+    """An envelope: what DynamoDB must see is an attribute, and the record is JSON in `body`."""
+
+    class Meta:
+        table_name = "tickgate"
+        billing_mode = "PAY_PER_REQUEST"
+
+    pk = UnicodeAttribute(hash_key=True)
+    sk = UnicodeAttribute(range_key=True)
+    format = NumberAttribute(null=True)
+    version = UnicodeAttribute(null=True)
+    body = UnicodeAttribute(null=True)
+    tally = NumberAttribute(null=True)
+    expires_s = NumberAttribute(null=True)
+    agenda = UnicodeAttribute(null=True)
+    agenda_ms = NumberAttribute(null=True)
+    history = UnicodeAttribute(null=True)
+
+    by_agenda = Agenda()
+    by_history = History()
