@@ -1,0 +1,13 @@
+"""Repairs to the pinned moto, which is neither atomic under threads nor cheap on large tables."""
+
+from functools import cache
+
+from tickgate_local.mends import queries, queues, routing, writes
+
+
+@cache
+def install() -> None:
+    writes.install()
+    queries.install()
+    queues.install()
+    routing.install()
