@@ -1,0 +1,133 @@
+"""An RRULE in its zone, with its start, its end, and the dates added and removed."""
+
+from bisect import bisect_left
+from datetime import timedelta
+from functools import lru_cache
+from itertools import islice
+
+from tickgate.schedules import english
+from tickgate.schedules.bits import DAY_SECONDS, between, from_positions, nth
+from tickgate.schedules.errors import NeverFires, ScheduleError, reading
+from tickgate.schedules.local import Local
+from tickgate.schedules.rrule import RulePattern
+from tickgate.schedules.rrule_syntax import Rule, Stamp, parse_rule
+from tickgate.schedules.source import SEARCH_DAYS, Source
+from tickgate.schedules.specs import RRule
+from tickgate.schedules.wallclock import END, Stretch, datetime_of, wall_clock
+from tickgate.times import SECOND
+
+
+@lru_cache(maxsize=512)
+def recurrence_of(spec: RRule, default_zone: str, anchor: int, *, chosen: bool) -> "Recurrence":
+    """`anchor` stands in for a missing DTSTART: a `start_at` if `chosen`, else the creation."""
+    with reading("rrule", spec.rrule):
+        rule = parse_rule(spec.rrule)
+        named = rule.start.zone if rule.start else None
+        if spec.timezone and named not in (None, "UTC", spec.timezone):
+            raise ScheduleError(f"DTSTART is in {named}, but timezone is {spec.timezone}")
+        return Recurrence(rule, spec.timezone or named or default_zone, anchor, chosen)
+
+
+class Recurrence(Source):
+    def __init__(self, rule: Rule, zone: str, anchor: int, chosen: bool) -> None:
+        self.clock = wall_clock(zone)
+        self._rule = rule
+        self._start = self._second(rule.start) if rule.start else anchor
+        wall = self.clock.wall(self._start)
+        if rule.start and rule.start.zone in (None, zone):
+            wall = rule.start.wall  # As written, even if the clocks skip it that day.
+        elif not rule.start and not chosen:
+            # The moment of creation is an accident. It does not use up one of COUNT, and
+            # BYHOUR=9 does not take its minutes and seconds from it.
+            self._start += 1
+            wall -= wall % self._named_unit()
+        self._ruled = Local(RulePattern(rule, wall), self.clock)
+        self._added = sorted({self._second(stamp, wall % DAY_SECONDS) for stamp in rule.added})
+        self._removed = sorted({self._second(s) for s in rule.removed if not s.whole_day})
+        self._removed_days = {s.wall // DAY_SECONDS for s in rule.removed if s.whole_day}
+        if not self._added and self._ruled.next_second(self._start) >= END:
+            raise NeverFires("never fires, because no date matches")
+        self._stop = min(self._second(rule.until, DAY_SECONDS - 1) + 1, END) if rule.until else END
+        if rule.count:
+            self._stop = self._stop_after(rule.count)
+
+    def _named_unit(self) -> int:
+        if self._rule.frequency in ("SECONDLY", "MINUTELY"):
+            return (
+                60 if self._rule.frequency == "MINUTELY" and self._has("BYMINUTE", "BYHOUR") else 1
+            )
+        return 3600 if self._has("BYHOUR") else 60 if self._has("BYMINUTE") else 1
+
+    def _has(self, *parts: str) -> bool:
+        return any(part in self._rule.by for part in parts)
+
+    def _second(self, stamp: Stamp, time_of_day: int = 0) -> int:
+        clock = wall_clock(stamp.zone) if stamp.zone else self.clock
+        return clock.second(stamp.wall + (time_of_day if stamp.whole_day else 0))
+
+    def _stop_after(self, count: int) -> int:
+        days = self._ruled.walk(self._start, self._stop)
+        for stretch, bits in islice(days, SEARCH_DAYS):
+            if count <= (today := bits.bit_count()):
+                return stretch.start + nth(bits, count) + 1
+            count -= today
+        if next(days, None):
+            raise ScheduleError(f"COUNT spreads over more than {SEARCH_DAYS} days; use UNTIL")
+        return self._stop
+
+    def next_second(self, second: int) -> int:
+        while True:
+            start = max(second, self._start)
+            ruled = self._ruled.next_second(start) if start < self._stop else END
+            added = _within(self._added, second, END)[:1]
+            second = min([ruled if ruled < self._stop else END, *added])
+            if second >= END:
+                return END
+            if self.clock.wall(second) // DAY_SECONDS in self._removed_days:
+                second = self.clock.stretch_from(second).stop
+            elif _within(self._removed, second, second + 1):
+                second += 1
+            else:
+                return second
+
+    def seconds_in(self, stretch: Stretch) -> int:
+        if stretch.day in self._removed_days:
+            return 0
+        start, stop, _ = stretch
+        bits = between(self._ruled.seconds_in(stretch), self._start - start, self._stop - start)
+        if added := _within(self._added, start, stop):
+            bits |= from_positions(second - start for second in added)
+        if removed := _within(self._removed, start, stop):
+            bits &= ~from_positions(second - start for second in removed)
+        return bits
+
+    def shortest_gap(self, start: int, stop: int) -> timedelta | None:
+        ruled = self._ruled.shortest_gap(max(start, self._start), min(stop, self._stop))
+        gap = ruled // SECOND if ruled else END
+        for added in _within(self._added, start, stop):
+            # Few occurrences lie this near, since they are at least `gap` apart.
+            near = self.next_second(max(start, added - gap + 1))
+            while near < min(stop, added + gap):
+                gap = min(gap, abs(added - near) or gap)
+                near = self.next_second(near + 1)
+        return gap * SECOND if gap < END else None
+
+    def describe(self) -> str:
+        rule = self._rule
+        first, last = (
+            english.moment(datetime_of(self.clock.wall(second)))
+            for second in (self._start, self._stop - 1)
+        )
+        clauses = [
+            self._ruled.describe(),
+            rule.start and f"from {first}",
+            english.counted(rule.count, "time") if rule.count else "",
+            rule.until and f"until {last}",
+            rule.added and f"plus {english.counted(len(rule.added), 'listed date')}",
+            rule.removed and f"except {english.counted(len(rule.removed), 'listed date')}",
+        ]
+        return ", ".join(str(clause) for clause in clauses if clause)
+
+
+def _within(seconds: list[int], start: int, stop: int) -> list[int]:
+    return seconds[bisect_left(seconds, start) : bisect_left(seconds, stop)]

@@ -1,0 +1,145 @@
+"""When a trigger fires: its schedule, between its start and end, less its calendar."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from tickgate.schedules.bits import highest, lowest
+from tickgate.schedules.calendars import calendar_of
+from tickgate.schedules.cron import CronPattern
+from tickgate.schedules.cron_dialects import parse_cron
+from tickgate.schedules.errors import NeverFires, ScheduleError
+from tickgate.schedules.local import Local
+from tickgate.schedules.rate import Once, Rate
+from tickgate.schedules.recurrence import recurrence_of
+from tickgate.schedules.source import SEARCH_DAYS, SearchTooLong, Source
+from tickgate.schedules.specs import At, Every, Exclusions, RRule, Schedule
+from tickgate.schedules.wallclock import END, datetime_of, second_of, wall_clock, wall_of
+from tickgate.schedules.zones import zone_name
+
+__all__ = ["NeverFires", "ScheduleError", "Span", "Timetable", "check_exclusions"]
+
+_INSTANT = timedelta.resolution
+
+
+class Span(NamedTuple):
+    count: int  # type: ignore[assignment]
+    last: datetime
+    before_last: datetime | None
+
+
+class Timetable:
+    """Cheap to build. Raises ScheduleError for bad text, and NeverFires if no date fits it.
+
+    `zone` applies if the schedule names none, and `seed` is what cron's `H` is hashed from.
+    `start_at` and `end_at` are inclusive.
+    """
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        *,
+        created_at: datetime,
+        zone: str = "UTC",
+        seed: str = "",
+        start_at: datetime | None = None,
+        end_at: datetime | None = None,
+        exclusions: Exclusions | None = None,
+    ) -> None:
+        self._source = _source(schedule, zone_name(zone), seed, created_at, start_at)
+        self._calendar = calendar_of(exclusions) if exclusions else None
+        self._start = self._second_after(start_at - _INSTANT) if start_at else 0
+        self._stop = min(self._second_after(end_at), END) if end_at else END
+
+    @property
+    def zone(self) -> str:
+        """The zone that the schedule and its calendar are read in."""
+        return self._source.clock.name
+
+    @property
+    def one_shot(self) -> bool:
+        return isinstance(self._source, Once)
+
+    @property
+    def only(self) -> datetime | None:
+        """A one-shot's instant, even if past, unless its start, end or calendar rules it out."""
+        source = self._source
+        return self.next_after(source.first - _INSTANT) if isinstance(source, Once) else None
+
+    def next_after(self, t: datetime) -> datetime | None:
+        """The first occurrence strictly after `t`, in UTC, or None if the schedule has ended."""
+        start = max(self._second_after(t), self._start)
+        second = self._source.next_second(start) if start < self._stop else END
+        if self._calendar:
+            found = (start + lowest(bits) for start, bits in self._open(second, self._stop))
+            second = next(found, END)
+        return self._source.instant(second) if second < self._stop else None
+
+    def span(self, first: datetime, until: datetime) -> Span:
+        """The occurrences from `first`, which is taken to be one, to `until` inclusive.
+
+        A range with occurrences on more than SEARCH_DAYS days is covered only that far.
+        """
+        count, latest = 1, list[tuple[int, int]]()
+        start = max(self._second_after(first), self._start)
+        with suppress(SearchTooLong):
+            for start, bits in self._open(start, min(self._second_after(until), self._stop)):  # noqa: B020
+                count += bits.bit_count()
+                latest = [*latest[-1:], (start, bits)]
+        tail = [first]
+        for start, bits in latest:
+            last_two = (highest(bits ^ 1 << highest(bits)), highest(bits))
+            tail += [self._source.instant(start + bit) for bit in last_two if bit >= 0]
+        return Span(count, tail[-1], tail[-2] if count > 1 else None)
+
+    def shortest_gap(self, after: datetime) -> timedelta | None:
+        """The least time between two later occurrences, or None if there are not two.
+
+        It goes by the wall clock and ignores the calendar, which can be replaced at any time.
+        """
+        start = max(self._second_after(after), self._start)
+        return self._source.shortest_gap(start, self._stop) if start < self._stop else None
+
+    def describe(self) -> str:
+        text = self._source.describe()
+        return f"{text[0].upper()}{text[1:]} ({self.zone})"
+
+    def _second_after(self, t: datetime) -> int:
+        """Occurrences are later than `t` exactly if they fall in or after this second."""
+        second = min(second_of(t), END)
+        return second if self._source.instant(second) > t else second + 1
+
+    def _open(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The occurrences that the calendar leaves, as sets of seconds and where each begins."""
+        for days, (stretch, bits) in enumerate(self._source.walk(start, stop)):
+            if days == SEARCH_DAYS:
+                raise SearchTooLong(f"the calendar excludes every firing on {days} days in a row")
+            if self._calendar:
+                bits &= self._calendar.open_seconds(stretch)
+            if bits:
+                yield stretch.start, bits
+
+
+def check_exclusions(exclusions: Exclusions) -> None:
+    calendar_of(exclusions)
+
+
+def _source(
+    schedule: Schedule, zone: str, seed: str, created_at: datetime, start_at: datetime | None
+) -> Source:
+    if isinstance(schedule, At):
+        return Once(schedule.at, wall_clock(zone))
+    if isinstance(schedule, RRule):
+        # Rounded up, so that a `start_at` with a fraction of a second keeps its first firing.
+        anchor = second_of(start_at - _INSTANT) + 1 if start_at else second_of(created_at)
+        return recurrence_of(schedule, zone, anchor, chosen=start_at is not None)
+    if isinstance(schedule, Every):
+        return Rate(start_at or created_at + schedule.every, schedule.every, wall_clock(zone))
+    clock = wall_clock(schedule.timezone or zone)
+    meaning = parse_cron(schedule.cron, schedule.dialect, seed)
+    if isinstance(meaning, CronPattern):
+        return Local(meaning, clock)
+    if isinstance(meaning, timedelta):
+        return Rate(start_at or created_at + meaning, meaning, clock)
+    return Once(datetime_of(clock.second(wall_of(meaning))), clock)

@@ -1,0 +1,36 @@
+"""Answers from Java Quartz, cronsim and the EventBridge rules, kept outside the repository."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.schedules.firings import firings
+from tickgate.schedules.specs import Cron
+from tickgate.schedules.timetable import NeverFires, ScheduleError
+
+VECTORS = Path(__file__).parents[3] / "shared" / "data" / "cron-vectors.jsonl"
+
+
+def answer(vector, dialect):
+    schedule = Cron(vector["cron"], vector.get("timezone"), dialect)
+    try:
+        return firings(schedule, vector.get("after", "2027-01-01T00:00:00Z"), 5)
+    except NeverFires:
+        return []
+    except ScheduleError:
+        return "refused"
+
+
+@pytest.mark.skipif(not VECTORS.exists(), reason="the cron vectors are not here")
+@pytest.mark.parametrize("name_the_dialect", [True, False])
+def test_every_cron_vector_gets_its_answer(name_the_dialect):
+    vectors = [json.loads(line) for line in VECTORS.read_text().splitlines()]
+    wrong = [
+        (vector, got)
+        for vector in vectors
+        if (got := answer(vector, vector["dialect"] if name_the_dialect else None))
+        != vector.get("next", "refused")
+    ]
+    assert vectors
+    assert wrong == []
