@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from tickgate_local.mends import queries, queues, routing, writes
+from tickgate_local.mends import queries, queues, routing, speed, writes
 
 
 @cache
@@ -11,3 +11,4 @@ def install() -> None:
     queries.install()
     queues.install()
     routing.install()
+    speed.install()

@@ -2,10 +2,12 @@
 
 import copy
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from moto.core.responses import ActionResult
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType, Item
 from moto.dynamodb.models.table import Table
@@ -13,6 +15,8 @@ from moto.dynamodb.responses import DynamoHandler
 
 from tickgate_local.mends.queries import reorder
 from tickgate_local.mends.replace import replace
+
+REMEMBERED_TOKENS = 50_000
 
 
 class Change(NamedTuple):
@@ -23,6 +27,8 @@ class Change(NamedTuple):
 
 _lock = threading.RLock()
 _logs: list[list[Change]] = []
+_tokens: OrderedDict[str, None] = OrderedDict()
+"""The request tokens of the latest transactions to commit."""
 
 
 @contextmanager
@@ -30,12 +36,17 @@ def atomically() -> Iterator[list[Change]]:
     """Have the tables to oneself, see what changes, and undo it all on an exception. Nests."""
     with _lock:
         changes: list[Change] = []
+        while not _logs and len(_tokens) > REMEMBERED_TOKENS:
+            _tokens.popitem(last=False)
+        known_tokens = len(_tokens)
         _logs.append(changes)
         try:
             yield changes
         except BaseException:
             for change in reversed(changes):
                 _undo(change)
+            while len(_tokens) > known_tokens:
+                _tokens.popitem()
             raise
         finally:
             _logs.pop()
@@ -125,8 +136,20 @@ def _transact(transact: Callable[..., None], backend: DynamoDBBackend, actions: 
                 del vars(table)["__deepcopy__"]
 
 
+def _transact_once(transact: Callable[..., Any], handler: DynamoHandler) -> Any:
+    """The SDK resends a transaction whose reply is late, and counts on its token being known."""
+    token = handler.body.get("ClientRequestToken")
+    if token in _tokens:
+        return ActionResult({})
+    result = transact(handler)
+    if token:
+        _tokens[token] = None
+    return result
+
+
 def install() -> None:
     replace(DynamoHandler, "call_action", _call_action)
+    replace(DynamoHandler, "transact_write_items", _transact_once)
     replace(Table, "put_item", _put)
     replace(Table, "delete_item", _delete)
     replace(DynamoDBBackend, "update_item", _update)
