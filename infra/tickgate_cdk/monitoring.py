@@ -1,0 +1,146 @@
+"""The dashboard and the alarms. docs/runbook.md has a section for each alarm."""
+
+from collections.abc import Mapping
+
+from aws_cdk import Duration
+from aws_cdk import aws_apigatewayv2 as apigatewayv2
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
+from constructs import Construct
+
+from tickgate_cdk.queues import Queues
+
+NAMESPACE = "Tickgate"
+MINUTE = Duration.minutes(1)
+OUTCOMES = ("Succeeded", "Failed", "Retried", "Cancelled", "Skipped")
+
+
+class Monitoring(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        deployment: str,
+        functions: Mapping[str, lambda_.IFunction],
+        queues: Queues,
+        http_api: apigatewayv2.HttpApi,
+        max_lateness: Duration,
+        max_wakes_per_minute: int,
+    ) -> None:
+        super().__init__(scope, id)
+        self._deployment = deployment
+        self.alarms: dict[str, cloudwatch.Alarm] = {}
+
+        def of_each_function(name: str, statistic: str = "Sum") -> dict[str, cloudwatch.IMetric]:
+            return {
+                label: function.metric(name, statistic=statistic, period=MINUTE, label=label)
+                for label, function in functions.items()
+            }
+
+        errors = of_each_function("Errors") | {
+            "handled": self.metric("Errors"),
+            "http": http_api.metric_server_error(period=MINUTE, label="HTTP 5xx"),
+        }
+        throttles = of_each_function("Throttles")
+        dead_letters = queues.dead_letter.metric_approximate_number_of_messages_visible(
+            period=MINUTE
+        )
+        self._alarm(
+            "SilentTick",
+            "No tick for five minutes: schedules are not being planned.",
+            self.metric("Ticks"),
+            minutes=(5, 5),
+        )
+        self._alarm(
+            "Lateness",
+            "Runs that no limit held are starting late.",
+            self.metric("Lateness", "p99"),
+            above=max_lateness.to_milliseconds(),
+        )
+        self._alarm(
+            "DeadLetters",
+            "A message failed five deliveries.",
+            dead_letters,
+            above=0,
+            minutes=(1, 1),
+        )
+        self._alarm("Errors", "Tickgate itself keeps failing.", _total(errors), above=0)
+        self._alarm("Throttles", "Lambda is refusing invocations.", _total(throttles), above=0)
+        self._alarm(
+            "Runaway",
+            "Too many wakes. This stands in for Lambda's loop detection, which is off.",
+            self.metric("Wakes"),
+            above=max_wakes_per_minute,
+        )
+
+        graphs: dict[str, list[cloudwatch.IMetric]] = {
+            "Outcomes": [self.metric(name) for name in OUTCOMES],
+            "Lateness (ms)": [self.metric("Lateness", s) for s in ("p50", "p99", "Maximum")],
+            "Held and missed": [self.metric("Waiting"), self.metric("Misfires")],
+            "Ticks and wakes": [self.metric("Ticks"), self.metric("Wakes")],
+            "Recoveries and conflicts": [self.metric("Recoveries"), self.metric("Conflicts")],
+            "Errors": [*errors.values()],
+            "Concurrency": [*of_each_function("ConcurrentExecutions", "Maximum").values()],
+            "Throttles": [*throttles.values()],
+            "Messages ready": [
+                queue.metric_approximate_number_of_messages_visible(label=queue.node.id)
+                for queue in queues.all
+            ],
+        }
+        status = cloudwatch.AlarmStatusWidget(alarms=[*self.alarms.values()], width=24)
+        self.dashboard = cloudwatch.Dashboard(self, "Dashboard")
+        self.dashboard.add_widgets(status)
+        self.dashboard.add_widgets(
+            *(cloudwatch.GraphWidget(title=t, left=lines, width=8) for t, lines in graphs.items())
+        )
+
+    def metric(self, name: str, statistic: str = "Sum") -> cloudwatch.Metric:
+        """One of this deployment's own metrics, by the minute."""
+        return cloudwatch.Metric(
+            namespace=NAMESPACE,
+            metric_name=name,
+            dimensions_map={"deployment": self._deployment},
+            statistic=statistic,
+            period=MINUTE,
+        )
+
+    def notify(self, topic: sns.ITopic) -> None:
+        """Tell `topic` when any alarm goes off, and when it clears."""
+        for alarm in self.alarms.values():
+            alarm.add_alarm_action(actions.SnsAction(topic))
+            alarm.add_ok_action(actions.SnsAction(topic))
+
+    def _alarm(
+        self,
+        name: str,
+        meaning: str,
+        metric: cloudwatch.IMetric,
+        *,
+        above: float | None = None,
+        minutes: tuple[int, int] = (3, 5),
+    ) -> None:
+        """Alarm when, for so many `minutes` out of so many, `metric` is `above`, or else silent."""
+        operators, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
+        silence = above is None
+        self.alarms[name] = cloudwatch.Alarm(
+            self,
+            name,
+            alarm_description=f"{meaning} See {name} in Tickgate's runbook.",
+            metric=metric,
+            threshold=1 if above is None else above,
+            comparison_operator=(
+                operators.LESS_THAN_THRESHOLD if silence else operators.GREATER_THAN_THRESHOLD
+            ),
+            treat_missing_data=missing.BREACHING if silence else missing.NOT_BREACHING,
+            datapoints_to_alarm=minutes[0],
+            evaluation_periods=minutes[1],
+        )
+
+
+def _total(metrics: Mapping[str, cloudwatch.IMetric]) -> cloudwatch.MathExpression:
+    return cloudwatch.MathExpression(
+        expression=f"SUM([{', '.join(metrics)}])", using_metrics=metrics, period=MINUTE
+    )

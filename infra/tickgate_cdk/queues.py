@@ -1,0 +1,41 @@
+"""The queues that the stack owns. Dedicated ones are made at run time, under `prefix`."""
+
+from aws_cdk import Duration, Stack
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from tickgate_cdk.functions import TIMEOUT_S
+
+MAX_RECEIVES = 5
+# Lambda's advice: room for a batch to be throttled and tried again before it reappears.
+VISIBILITY_IN_TIMEOUTS = 6
+
+
+class Queues(Construct):
+    def __init__(self, scope: Construct, id: str, *, prefix: str) -> None:
+        super().__init__(scope, id)
+        self.dead_letter = sqs.Queue(
+            self,
+            "DeadLetter",
+            encryption=sqs.QueueEncryption.SQS_MANAGED,
+            enforce_ssl=True,
+            retention_period=Duration.days(14),
+        )
+        self.wake = self._queue("Wake", read_by="acquirer")
+        self.pooled = self._queue("Pooled", read_by="executor")
+        self.transient = self._queue("Transient", read_by="executor")
+        self.provision = self._queue("Provision", read_by="provisioner")
+        self.all = [self.wake, self.pooled, self.transient, self.provision, self.dead_letter]
+        self.dedicated_arn = Stack.of(self).format_arn(service="sqs", resource=f"{prefix}-*")
+
+    def _queue(self, id: str, *, read_by: str) -> sqs.Queue:
+        return sqs.Queue(
+            self,
+            id,
+            encryption=sqs.QueueEncryption.SQS_MANAGED,
+            enforce_ssl=True,
+            visibility_timeout=Duration.seconds(VISIBILITY_IN_TIMEOUTS * TIMEOUT_S[read_by]),
+            dead_letter_queue=sqs.DeadLetterQueue(
+                queue=self.dead_letter, max_receive_count=MAX_RECEIVES
+            ),
+        )
