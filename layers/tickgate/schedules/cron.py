@@ -52,8 +52,9 @@ class CronPattern:
     @cached_property
     def _times(self) -> croniter:
         """croniter steps through the times of day. It misreads several kinds of special day."""
+        fields = ((self.minutes, 60), (self.hours, 24), (self.seconds, 60))
         minutes, hours, seconds = (
-            ",".join(map(str, values)) for values in (self.minutes, self.hours, self.seconds)
+            "*" if len(values) == size else ",".join(map(str, values)) for values, size in fields
         )
         return croniter(f"{minutes} {hours} * * * {seconds}", 0.0)
 
@@ -83,5 +84,5 @@ class CronPattern:
         times = english.times(self.hours, self.minutes, self.seconds)
         days = english.days(self.month_days, self.weekdays, either=self.either_day)
         years = "" if len(self.years) == len(YEARS) else f"in {english.runs(self.years)}"
-        daily = "every day" if times.startswith("at") and "every" not in times else ""
+        daily = "" if "every" in times else "every day"
         return english.phrase(times, days or daily, english.months(self.months), years)

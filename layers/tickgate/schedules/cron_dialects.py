@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tickgate.model import suggestion
 from tickgate.schedules.cron import CronPattern
-from tickgate.schedules.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR, Field, FieldReader
+from tickgate.schedules.cron_fields import HOUR, MINUTE, MONTH, SECOND, YEAR, FieldReader
 from tickgate.schedules.errors import NeverFires, ScheduleError, quote, reading
 from tickgate.schedules.specs import Dialect
 from tickgate.times import parse_duration
@@ -76,10 +76,8 @@ def _macro(name: str) -> str:
 
 
 def _rate(body: str) -> timedelta:
-    rate = re.fullmatch("([0-9]+) ?(MINUTE|HOUR|DAY)S?", body)
-    if not rate:
-        raise ScheduleError('expected a whole number of minutes, hours or days: "rate(5 minutes)"')
-    Field("a rate", 1, 999_999_999).number(rate[1])
+    if not re.fullmatch("0*[1-9][0-9]* ?(MINUTE|HOUR|DAY)S?", body):
+        raise ScheduleError('expected 1 or more minutes, hours or days: "rate(5 minutes)"')
     return parse_duration(body)
 
 

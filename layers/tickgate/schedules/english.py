@@ -37,12 +37,15 @@ def moment(shown: datetime) -> str:
     return f"{shown.day} {MONTHS[shown.month - 1]} {shown.year} at {time}"
 
 
-def runs(values: Sequence[int], name: Callable[[int], str] = str) -> str:
-    """Such as "1, 2 and 5 to 9"."""
+def runs(values: Sequence[int], name: Callable[[int], str] = str, word: str = "and") -> str:
+    """Such as "1, 2 and 5 to 9", or "0, 3, 6 and so on to 57"."""
+    steps = {b - a for a, b in pairwise(values)}
+    if len(values) > 6 and len(steps) == 1 and steps != {1}:
+        return f"{', '.join(map(name, values[:3]))} and so on to {name(values[-1])}"
     parts = []
     for run in _runs(values):
         parts += [f"{name(run[0])} to {name(run[-1])}"] if len(run) > 2 else list(map(name, run))
-    return _listed(parts)
+    return _listed(parts, word)
 
 
 def months(numbers: Sequence[int]) -> str:
@@ -70,14 +73,15 @@ def days(
         for n, nearest_weekday in month_days
         if nearest_weekday
     ]
-    by_week = [runs(plain, WEEKDAYS.__getitem__)] if plain else []
-    by_week += [f"the {_ordinal(nth)} {WEEKDAYS[n]} of the {period}" for n, nth in weekdays if nth]
     any_date = not month_days or set(numbers) >= set(range(1, 32))
     any_weekday = not weekdays or len(plain) == 7
     if either and (any_date or any_weekday):
         return ""
+    word = "and" if either or any_date else "or"
+    by_week = [runs(plain, WEEKDAYS.__getitem__, word)] if plain else []
+    by_week += [f"the {_ordinal(nth)} {WEEKDAYS[n]} of the {period}" for n, nth in weekdays if nth]
     parts = [] if any_date else [f"on {_listed(by_date)} of the month"]
-    parts += [] if any_weekday else [f"on {_listed(by_week)}"]
+    parts += [] if any_weekday else [f"on {_listed(by_week, word)}"]
     return (" and " if either else " if it falls ").join(parts)
 
 
@@ -90,8 +94,12 @@ def times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) 
         return phrase(
             by_second, "" if by_second.startswith("every") else "of every minute", by_hour
         )
-    if by_minute.startswith("at") and (hourly := _cycle(hours, "hour", 24)).startswith("every"):
-        by_hour = f"of {hourly}" if len(hours) == 24 else f"past the hour, {hourly}"
+    if by_minute.startswith("at"):
+        hourly = _cycle(hours, "hour", 24)
+        hourly = hourly if hourly.startswith("every") else phrase("every hour", by_hour)
+        if list(minutes) == [0] and not by_second:
+            return hourly.replace(":59", ":00")
+        by_hour = f"of {hourly}"
     return phrase(by_second and f"{by_second},", by_minute, by_hour)
 
 
@@ -134,8 +142,8 @@ def _runs(values: Sequence[int]) -> list[list[int]]:
     return [[value for _, value in group] for _, group in groups]
 
 
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _listed(parts: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _clock(hour: int, minute: int, second: int) -> str:

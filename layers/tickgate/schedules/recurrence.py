@@ -40,26 +40,17 @@ class Recurrence(Source):
             # The moment of creation is an accident. It does not use up one of COUNT, and
             # BYHOUR=9 does not take its minutes and seconds from it.
             self._start += 1
-            wall -= wall % self._named_unit()
+            wall -= wall % (3600 if "BYHOUR" in rule.by else 60 if "BYMINUTE" in rule.by else 1)
         self._ruled = Local(RulePattern(rule, wall), self.clock)
         self._added = sorted({self._second(stamp, wall % DAY_SECONDS) for stamp in rule.added})
         self._removed = sorted({self._second(s) for s in rule.removed if not s.whole_day})
         self._removed_days = {s.wall // DAY_SECONDS for s in rule.removed if s.whole_day}
-        if not self._added and self._ruled.next_second(self._start) >= END:
+        self._last_search = self._start, self._ruled.next_second(self._start)
+        if not self._added and self._last_search[1] >= END:
             raise NeverFires("never fires, because no date matches")
         self._stop = min(self._second(rule.until, DAY_SECONDS - 1) + 1, END) if rule.until else END
         if rule.count:
             self._stop = self._stop_after(rule.count)
-
-    def _named_unit(self) -> int:
-        if self._rule.frequency in ("SECONDLY", "MINUTELY"):
-            return (
-                60 if self._rule.frequency == "MINUTELY" and self._has("BYMINUTE", "BYHOUR") else 1
-            )
-        return 3600 if self._has("BYHOUR") else 60 if self._has("BYMINUTE") else 1
-
-    def _has(self, *parts: str) -> bool:
-        return any(part in self._rule.by for part in parts)
 
     def _second(self, stamp: Stamp, time_of_day: int = 0) -> int:
         clock = wall_clock(stamp.zone) if stamp.zone else self.clock
@@ -75,12 +66,17 @@ class Recurrence(Source):
             raise ScheduleError(f"COUNT spreads over more than {SEARCH_DAYS} days; use UNTIL")
         return self._stop
 
+    def _next_ruled(self, second: int) -> int:
+        # Remembered, or each added date would repeat the search across a rule's long silence.
+        start, (asked, found) = max(second, self._start), self._last_search
+        if start < self._stop and not asked <= start <= found:
+            found = self._ruled.next_second(start)
+            self._last_search = start, found
+        return found if start <= found < self._stop else END
+
     def next_second(self, second: int) -> int:
         while True:
-            start = max(second, self._start)
-            ruled = self._ruled.next_second(start) if start < self._stop else END
-            added = _within(self._added, second, END)[:1]
-            second = min([ruled if ruled < self._stop else END, *added])
+            second = min([self._next_ruled(second), *_within(self._added, second, END)[:1]])
             if second >= END:
                 return END
             if self.clock.wall(second) // DAY_SECONDS in self._removed_days:

@@ -55,7 +55,9 @@ class RulePattern:
                     misses = 0
                 day += 1
             if (misses := misses + 1) > SEARCH_DAYS:
-                raise SearchTooLong(f"the rule does not fire on the next {SEARCH_DAYS} days tried")
+                raise SearchTooLong(
+                    f"no firing was found on the next {SEARCH_DAYS} days that could have one"
+                )
 
     def seconds_on(self, day: int) -> int:
         fires = self._periods.next_day(day) == day and day in self._days.between(day, day + 1)

@@ -29,7 +29,7 @@ class DayFilter(NamedTuple):
     def between(self, start: int, stop: int) -> Iterator[int]:
         for year in range(date_of(start).year, date_of(stop).year + 1):
             new_year = day_of(date(year, 1, 1))
-            days = _days_into(self, _YEAR_OF_SHAPE[_shape(year)])
+            days = _days_into(self, _ALIKE[year])
             for index in range(bisect_left(days, start - new_year), len(days)):
                 if new_year + days[index] >= stop:
                     return
@@ -42,6 +42,7 @@ def _shape(year: int) -> tuple[int, bool, bool]:
 
 
 _YEAR_OF_SHAPE = {_shape(year): year for year in range(2001, 2029)}
+_ALIKE = {year: _YEAR_OF_SHAPE[_shape(year)] for year in range(1899, 2202)}
 
 
 @lru_cache(maxsize=1024)

@@ -87,8 +87,8 @@ def parse_rule(text: str) -> Rule:
 
 def _parts(text: str) -> dict[str, str]:
     parts: dict[str, str] = {}
-    for part in text.replace(";", " ").split():
-        name, _, value = part.removeprefix("RRULE:").partition("=")
+    for part in text.replace("RRULE:", " ").replace(";", " ").split():
+        name, _, value = part.partition("=")
         if name not in _PARTS:
             hint = suggestion(name, map(str.lower, _PARTS))
             hint = hint or "; expected one RRULE, with any DTSTART, RDATE and EXDATE lines"

@@ -1,5 +1,6 @@
 """When a trigger fires: its schedule, between its start and end, less its calendar."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -69,7 +70,7 @@ class Timetable:
 
     def next_after(self, t: datetime) -> datetime | None:
         """The first occurrence strictly after `t`, in UTC, or None if the schedule has ended."""
-        start = max(self._second_after(t), self._start)
+        start = self._start_after(t)
         second = self._source.next_second(start) if start < self._stop else END
         if self._calendar:
             found = (start + lowest(bits) for start, bits in self._open(second, self._stop))
@@ -81,12 +82,12 @@ class Timetable:
 
         A range with occurrences on more than SEARCH_DAYS days is covered only that far.
         """
-        count, latest = 1, list[tuple[int, int]]()
-        start = max(self._second_after(first), self._start)
+        count, latest = 1, deque[tuple[int, int]](maxlen=2)
+        days = self._open(self._start_after(first), min(self._second_after(until), self._stop))
         with suppress(SearchTooLong):
-            for start, bits in self._open(start, min(self._second_after(until), self._stop)):  # noqa: B020
+            for start, bits in days:
                 count += bits.bit_count()
-                latest = [*latest[-1:], (start, bits)]
+                latest.append((start, bits))
         tail = [first]
         for start, bits in latest:
             last_two = (highest(bits ^ 1 << highest(bits)), highest(bits))
@@ -98,12 +99,15 @@ class Timetable:
 
         It goes by the wall clock and ignores the calendar, which can be replaced at any time.
         """
-        start = max(self._second_after(after), self._start)
+        start = self._start_after(after)
         return self._source.shortest_gap(start, self._stop) if start < self._stop else None
 
     def describe(self) -> str:
         text = self._source.describe()
         return f"{text[0].upper()}{text[1:]} ({self.zone})"
+
+    def _start_after(self, t: datetime) -> int:
+        return max(self._second_after(t), self._start)
 
     def _second_after(self, t: datetime) -> int:
         """Occurrences are later than `t` exactly if they fall in or after this second."""
@@ -114,7 +118,9 @@ class Timetable:
         """The occurrences that the calendar leaves, as sets of seconds and where each begins."""
         for days, (stretch, bits) in enumerate(self._source.walk(start, stop)):
             if days == SEARCH_DAYS:
-                raise SearchTooLong(f"the calendar excludes every firing on {days} days in a row")
+                raise SearchTooLong(
+                    f"the calendar excludes every firing on the next {days} days that have one"
+                )
             if self._calendar:
                 bits &= self._calendar.open_seconds(stretch)
             if bits:

@@ -1,11 +1,11 @@
 """IANA time zones, from the tzdata package alone, so that every machine gives the same answer."""
 
 import re
+from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
-from tickgate.model import suggestion
 from tickgate.schedules.errors import ScheduleError, quote
 
 
@@ -15,12 +15,10 @@ def zone_name(text: str) -> str:
     folded = re.sub("_?/_?", "/", "_".join(text[:128].lower().split()))
     if folded in names:
         return names[folded]
-    by_city = {key.rpartition("/")[2]: name for key, name in names.items()}
-    hint = suggestion(folded, by_city | names)
-    hint = re.sub('"(.+)"', lambda near: quote((by_city | names)[near[1]]), hint)
-    raise ScheduleError(
-        f"unknown time zone {quote(text)}" + (hint or '; expected a name like "Europe/Paris"')
-    )
+    spellings = {key.rpartition("/")[2]: name for key, name in names.items()} | names
+    near = get_close_matches(folded, spellings, n=1, cutoff=0.75)
+    hint = f'did you mean "{spellings[near[0]]}"?' if near else 'expected one like "Europe/Paris"'
+    raise ScheduleError(f"unknown time zone {quote(text)}; {hint}")
 
 
 def load_zone(name: str) -> ZoneInfo:

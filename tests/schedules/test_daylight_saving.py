@@ -1,0 +1,66 @@
+"""New York skips 02:00-03:00 on 2027-03-14 at 07:00Z. Berlin repeats it on 2027-10-31 at 01:00Z."""
+
+import pytest
+
+from tests.schedules.firings import firings
+from tickgate.schedules.specs import Cron, Every, RRule
+
+HALF_PAST_TWO = [
+    Cron("30 2 * * *"),
+    Cron("0 30 2 * * ?"),
+    Cron("cron(30 2 * * ? *)"),
+    RRule("DTSTART:20200101T023000 RRULE:FREQ=DAILY"),
+    RRule("FREQ=HOURLY;BYHOUR=2;BYMINUTE=30"),
+]
+HALF_PAST_EACH_HOUR = [
+    Cron("30 * * * *"),
+    Cron("0 30 0/1 * * ?"),
+    Cron("cron(30 * * * ? *)"),
+    RRule("FREQ=HOURLY;BYMINUTE=30"),
+]
+
+
+def spring(schedule, count):
+    return [at[8:16] for at in firings(schedule, "2027-03-14T06:00:00Z", count, zone="US/Eastern")]
+
+
+def autumn(schedule, count, after="2027-10-31T00:00:00Z"):
+    return [at[8:16] for at in firings(schedule, after, count, zone="Europe/Berlin")]
+
+
+@pytest.mark.parametrize("schedule", [*HALF_PAST_TWO, Cron("0 2 * * *"), Cron("0,30 2 * * *")])
+def test_fixed_times_in_a_gap_fire_once_at_its_end(schedule):
+    in_the_gap, following = spring(schedule, 2)
+    assert in_the_gap == "14T07:00"
+    assert following.startswith("15T06:")
+
+
+@pytest.mark.parametrize("schedule", HALF_PAST_TWO)
+def test_a_fixed_time_in_a_repeated_hour_fires_the_first_time_only(schedule):
+    assert autumn(schedule, 2) == ["31T00:30", "01T01:30"]
+    assert autumn(schedule, 1, after="2027-10-31T01:10:00Z") == ["01T01:30"]
+
+
+@pytest.mark.parametrize("schedule", HALF_PAST_EACH_HOUR)
+def test_an_hourly_schedule_follows_elapsed_time(schedule):
+    assert spring(schedule, 3) == ["14T06:30", "14T07:30", "14T08:30"]
+    assert autumn(schedule, 3) == ["31T00:30", "31T01:30", "31T02:30"]
+
+
+@pytest.mark.parametrize(
+    "schedule", [Cron("*/30 2 * * *"), RRule("FREQ=MINUTELY;INTERVAL=30;BYHOUR=2")]
+)
+def test_a_free_minute_fires_only_while_the_clock_shows_its_hour(schedule):
+    assert spring(schedule, 1) == ["15T06:00"]
+    assert autumn(schedule, 4) == ["31T00:30", "31T01:00", "31T01:30", "01T01:00"]
+
+
+def test_a_fixed_rate_takes_no_notice_of_the_clocks():
+    assert spring(Every("1d"), 2) == ["15T06:00", "16T06:00"]
+
+
+def test_a_day_that_a_zone_skipped_fires_when_the_next_begins():
+    assert firings(Cron("0 12 * * *", "Pacific/Apia"), "2011-12-30T00:00:00Z", 2) == [
+        "2011-12-30T10:00:00Z",
+        "2011-12-30T22:00:00Z",
+    ]
