@@ -27,10 +27,16 @@ class Settings(BaseModel):
     # The executor's.
     jobs: str | None = None
     """A module name or a file path."""
+    job_role_arn: str | None = None
+    secrets: str | None = None
+    """JSON: the secret to put in each of the worker's environment variables."""
+    allow_hosts: str | None = None
 
     # The provisioner's.
     executor_arn: str | None = None
     dead_letter_arn: str | None = None
+    control_rate: float = 8
+    """Calls a second to Lambda's control plane, of the 15 that a whole account has."""
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -1,0 +1,5 @@
+"""The table. PynamoDB items do not leave this package."""
+
+from tickgate.store.table import Page, Store
+
+__all__ = ["Page", "Store"]

@@ -8,7 +8,7 @@ FORMAT = 1
 TTL_ATTRIBUTE = "expires_s"
 
 
-class Agenda(GlobalSecondaryIndex["Item"]):
+class Agenda(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
     """What needs a look, and when. Sparse, and only ever a hint."""
 
     class Meta:
@@ -19,7 +19,7 @@ class Agenda(GlobalSecondaryIndex["Item"]):
     agenda_ms = NumberAttribute(range_key=True)
 
 
-class History(GlobalSecondaryIndex["Item"]):
+class History(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
     """The runs of one trigger, in order of time."""
 
     class Meta:

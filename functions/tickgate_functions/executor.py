@@ -1,0 +1,29 @@
+"""Slots and timers from the tenants' queues, and a deploy's request for the manifest."""
+
+from functools import cache
+
+from tickgate import messages
+from tickgate.engine.executor import Executor
+from tickgate.worker.output import Output
+from tickgate.worker.process import ProcessWorker
+from tickgate_functions.invocation import Event, invocation, shared_engine
+
+
+@cache
+def warm() -> Executor:
+    engine = shared_engine()
+    worker = ProcessWorker(Output(engine.telemetry.logger))
+    worker.prepare()
+    return Executor(engine, worker)
+
+
+def handler(event: Event, context: object) -> Event:
+    with invocation():
+        if event.get("tickgate") == "publish":
+            return {"jobs": warm().publish()}
+        # A batch is one message, so raising is how it is handed back to the queue.
+        for record in event["Records"]:
+            message = messages.parse(record["body"])
+            assert isinstance(message, messages.Dispatch | messages.Timer)
+            warm().handle(message)
+        return {}

@@ -1,0 +1,46 @@
+"""What every invocation does around its own work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+from tickgate import messages
+from tickgate.engine.engine import Engine
+from tickgate.settings import Settings
+
+Event = dict[str, Any]
+
+
+@cache
+def shared_engine() -> Engine:
+    engine = Engine(Settings.from_environment())
+    engine.store.client  # noqa: B018 (made now, so that the first request does not wait for it)
+    if engine.settings.tracing:
+        from aws_lambda_powertools import Tracer  # 300 ms to import, so only on request.
+
+        engine.telemetry.tracer = Tracer(service="tickgate")
+    return engine
+
+
+@contextmanager
+def invocation() -> Iterator[Engine]:
+    engine = shared_engine()
+    with ExitStack() as stack:
+        stack.callback(engine.telemetry.flush)
+        if tracer := engine.telemetry.tracer:
+            stack.enter_context(tracer.provider.in_subsegment("## tickgate"))
+        yield engine
+
+
+def each_message(event: Event, handle: Callable[[Any], None]) -> Event:
+    """Gives the partial batch response. A message that keeps failing ends as a dead letter."""
+    failures = []
+    for record in event["Records"]:
+        try:
+            handle(messages.parse(record["body"]))
+        except Exception as error:
+            remedy = "the queue will deliver it again"
+            shared_engine().telemetry.fault("message.failed", "", error, remedy)
+            failures.append({"itemIdentifier": record["messageId"]})
+    return {"batchItemFailures": failures}

@@ -1,0 +1,145 @@
+"""One try at one request: who asks, about which tenant, and what has been read so far."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from tickgate.api import access
+from tickgate.api.access import Principal
+from tickgate.engine.engine import Engine
+from tickgate.engine.queues import Letter
+from tickgate.engine.system import System
+from tickgate.errors import Conflict, Invalid, NotFound, PreconditionFailed
+from tickgate.model import suggestion
+from tickgate.models import JobSpec, Stamp
+from tickgate.policy.view import Catalogue, View
+from tickgate.records import Address, Draft, Job, Key, Scheduler, Snapshot, Tenant
+from tickgate.records.draft import R
+
+
+class LostRace(Exception):
+    """The request is tried again from the start, on fresh reads."""
+
+
+@dataclass
+class Call:
+    engine: Engine
+    who: Principal
+    address: Address
+    headers: Mapping[str, str]
+    # These two are the same on every try, so that one can recognize what another wrote.
+    request_id: str
+    received_at: datetime
+    tried_before: bool = False
+    status: int | None = None
+
+    def __post_init__(self) -> None:
+        self.store, self.pk, self.now = self.engine.store, self.address.pk, self.engine.clock.now()
+        self.stamp = Stamp(key=self.who.id, admin=self.who.admin, at=self.received_at)
+
+    def afresh(self) -> "Call":
+        """The same request, with nothing read yet."""
+        return replace(self, tried_before=True, status=None)
+
+    @cached_property
+    def _survey(self) -> tuple[System, Snapshot]:
+        keys = [Tenant.key_for(self.pk)] if self.address.tenant else []
+        return self.engine.system.survey(self.address.scheduler, keys, fresh=not keys)
+
+    @property
+    def system(self) -> System:
+        return self._survey[0]
+
+    @property
+    def items(self) -> Snapshot:
+        return self._survey[1]
+
+    @property
+    def scheduler(self) -> Scheduler:
+        if self.system.scheduler is None:
+            detail = f"there is no scheduler {self.address.scheduler!r}"
+            raise NotFound(detail, "scheduler_not_found")
+        return self.system.scheduler
+
+    @property
+    def tenant(self) -> Tenant:
+        tenant = self.items.find(Tenant, self.pk)
+        if tenant is None:
+            detail = f"scheduler {self.scheduler.name!r} has no tenant {self.address.tenant!r}"
+            raise NotFound(f"{detail}; onboard it with a PUT", "tenant_not_found")
+        return tenant
+
+    @cached_property
+    def view(self) -> View:
+        tenant = self.tenant
+        return View(
+            self.now, tenant, self.items, self.system.catalogue, self.system.pause_over(tenant)
+        )
+
+    def read(self, keys: Iterable[Key]) -> Snapshot:
+        return self.store.read(keys, into=self.items)
+
+    def find(self, kind: type[R], name: str = "") -> R | None:
+        return self.read([kind.key_for(self.pk, name)]).find(kind, self.pk, name)
+
+    def get(self, kind: type[R], name: str) -> R:
+        if (found := self.find(kind, name)) is None:
+            what = kind.KIND.lower()
+            raise NotFound(
+                f"tenant {self.address.tenant!r} has no {what} {name!r}", f"{what}_not_found"
+            )
+        return found
+
+    @cached_property
+    def fresh_catalogue(self) -> Catalogue:
+        """A deploy may have added a job within the last second."""
+        return self.engine.system.survey(self.address.scheduler, fresh=True)[0].catalogue
+
+    def job(self, name: str, data: Mapping[str, object]) -> JobSpec:
+        """The job, if it exists, this key may use it, and its function takes this data."""
+        stored = self.find(Job, name)
+        access.may_use(self.who, self.tenant.spec.allow, name, stored)
+        catalogue = self.system.catalogue
+        if catalogue.resolve(name, stored) is None:
+            catalogue = self.fresh_catalogue
+        job = catalogue.resolve(name, stored)
+        if job is None:
+            hint = suggestion(name, catalogue.declared) if self.who.admin and not stored else ""
+            detail = f"job: expected one declared in code or stored for this tenant, got {name!r}"
+            raise Invalid(detail + hint, "unknown_job")
+        declared = catalogue.declared.get(catalogue.code_behind(name, job) or "")
+        if declared and (problem := declared.objection({*job.data, *data})):
+            raise Invalid(f"data: job {name!r} {problem}")
+        return job
+
+    def check_preconditions(self, etag: str | None) -> None:
+        """`etag` is None where the resource does not exist."""
+        for header, wanted in (("If-Match", True), ("If-None-Match", False)):
+            if (value := self.headers.get(header.lower())) is not None:
+                tags = {tag.strip().removeprefix("W/").strip('"') for tag in value.split(",")}
+                if bool(etag and tags & {"*", etag}) != wanted:
+                    state = f"its etag is {etag}" if etag else "it does not exist"
+                    raise PreconditionFailed(f"{header} is not met: {state}")
+
+    def commit(self, draft: Draft, then: Iterable[Letter] = ()) -> None:
+        creates = any(record.version is None for record in draft.puts.values())
+        if not self.engine.commit(draft, then):
+            raise LostRace
+        if creates and self.address.tenant and Tenant.key_for(self.pk) not in draft.puts:
+            self._undo_if_deleted(draft)
+
+    def _undo_if_deleted(self, draft: Draft) -> None:
+        """The eraser may have gone by already. A check in the transaction would close this too,
+        but would conflict with every round of the tenant."""
+        tenant = self.store.get(Tenant, self.pk)
+        if tenant is None or tenant.deleting:
+            undo = Draft(deletes={key: record.version for key, record in draft.puts.items()})
+            for key in draft.tallies:
+                undo.discard(key)
+            self.engine.commit(undo)
+            raise being_deleted(self.address)
+
+
+def being_deleted(address: Address) -> Conflict:
+    return Conflict(f"tenant {address.tenant!r} is being deleted", "tenant_deleting")

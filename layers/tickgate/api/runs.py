@@ -1,0 +1,240 @@
+"""Direct runs, the history, and cancelling or retrying a run."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from tickgate import models
+from tickgate.api import access, timers
+from tickgate.api.access import Need
+from tickgate.api.call import Call, LostRace
+from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, collect, cursor_at
+from tickgate.api.presenting import present_run, present_runs
+from tickgate.api.routing import S, T, route
+from tickgate.errors import Conflict, Invalid, QuotaExceeded
+from tickgate.models.fields import Id, Name, QueryInstant
+from tickgate.models.runs import Reason, RunState
+from tickgate.policy.lifecycle import move
+from tickgate.records import HISTORY, Draft, Receipt, Run, Slot, Trigger, Unreadable, Wait
+from tickgate.records.work import failures_agenda, history_of, sortable
+from tickgate.store import Page
+from tickgate.times import DAY, END_OF_TIME, EPOCH
+from tickgate.tokens import digest
+
+RUN = f"{T}/runs/{{id}}"
+NEAR_QUOTA = 200
+
+
+def check_backlog(call: Call, adding: int = 1) -> None:
+    quota, backlog = call.tenant.spec.limits.backlog, call.tenant.waiting
+    if quota - backlog - adding < NEAR_QUOTA:
+        # Close to the quota, runs that no round has put in line yet must count too.
+        newest = call.store.page(Run, call.pk, limit=2 * NEAR_QUOTA, backwards=True).items
+        states = [run.state for run in newest if isinstance(run, Run)]
+        backlog = max(backlog, states.count("waiting")) + states.count("scheduled")
+    if backlog + adding > quota:
+        raise QuotaExceeded(f"limits.backlog is {quota}, and {backlog} runs have yet to start")
+
+
+def requested_run(call: Call, job: str, at: datetime) -> Run:
+    run = Run(
+        pk=call.pk,
+        name=sortable(at) + call.request_id,
+        job=job,
+        origin="direct",
+        scheduled_for=at,
+        requested=call.stamp,
+    )
+    move(run, "scheduled", look_at=max(at, call.now))
+    return run
+
+
+def submit(call: Call, run: Run, draft: Draft) -> models.Run:
+    # An earlier try of this request may have written it, and lost only the reply.
+    if call.tried_before and (written := call.find(Run, run.name)):
+        return present_runs(call, [written])[0]
+    check_backlog(call)
+    call.commit(draft.put(run))
+    return present_run(run, pause=None, slot=None)
+
+
+@route("POST", f"{T}/runs", Need.OPERATOR, 201, 200)
+def create_run(call: Call, body: models.RunRequest) -> models.Run:
+    """The same `key` gives the same run, or 409 if the rest of the request differs."""
+    job = call.job(body.job, body.data)
+    at = body.at or call.received_at + (body.delay or 0 * DAY)
+    run, draft = requested_run(call, body.job, at), Draft()
+    run.data, run.priority, run.request_key = body.data, body.priority, body.key
+    if call.scheduler.transient:
+        return timers.start(call, run, job)
+    if body.key:
+        name = digest(body.key)[:32]
+        fingerprint = digest(json.dumps(body.model_dump(mode="json"), sort_keys=True))[:32]
+        old = call.find(Receipt, name)
+        if old and (earlier := call.find(Run, old.run)):
+            if old.fingerprint != fingerprint:
+                detail = f"key {body.key!r} already gave run {old.run}, for a different request"
+                raise Conflict(detail, "key_reused")
+            call.status = 200
+            return present_runs(call, [earlier])[0]
+        if old:  # Its run has expired, unless this is half of a transaction.
+            draft.check(Run.key_for(call.pk, old.run), None)
+        keep_until = max(at, call.now) + HISTORY + DAY
+        draft.put(
+            Receipt(
+                pk=call.pk,
+                name=name,
+                run=run.name,
+                fingerprint=fingerprint,
+                keep_until=keep_until,
+                version=old.version if old else None,
+            )
+        )
+    return submit(call, run, draft)
+
+
+def runs_of(
+    call: Call, trigger: str, since: str, before: str | None, limit: int
+) -> Page[Run | Unreadable]:
+    """A trigger's runs, newest first."""
+    page = call.store.history(history_of(call.pk, trigger), since, before or "~", limit=limit + 1)
+    items = call.read(keys := [key for key in page.items if key.name != before])
+    found = (items[key] for key in keys)
+    return Page([run for run in found if isinstance(run, Run)], page.next)
+
+
+@route("GET", f"{T}/runs", Need.VIEWER, durable=True)
+def list_runs(
+    call: Call,
+    state: RunState | None = None,
+    trigger: Name | None = None,
+    job: Name | None = None,
+    since: QueryInstant | None = None,
+    cursor: Cursor | None = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> models.Page[models.Run]:
+    """Newest first. A page of a rare `state` or `job` may be short, and still have a `next`."""
+    floor = sortable(since) if since else ""
+    in_flight = state in ("reserved", "running")
+
+    def fetch(before: str | None, count: int) -> Page[Run | Unreadable]:
+        if in_flight:
+            return Page(list(_in_flight(call, before)), None)
+        if trigger:
+            return runs_of(call, trigger, floor, before, count)
+        return call.store.page(Run, call.pk, since=floor, after=before, limit=count, backwards=True)
+
+    def keep(run: Run | Unreadable) -> bool:
+        return (
+            isinstance(run, Run)
+            and run.name >= floor
+            and trigger in (None, run.trigger)
+            and job in (None, run.job)
+            and state in (None, present_runs(call, [run])[0].state if in_flight else run.state)
+        )
+
+    page = collect(fetch, cursor, limit, keep)
+    runs = [run for run in page.items if isinstance(run, Run)]
+    return models.Page(items=present_runs(call, runs), next=page.next)
+
+
+def _in_flight(call: Call, before: str | None) -> Iterable[Run]:
+    slots = [slot for slot in call.store.each(Slot, call.pk) if isinstance(slot, Slot)]
+    call.items.update({slot.key: slot for slot in slots})
+    names = [name for slot in slots for name in slot.runs if name < (before or "~")]
+    items = call.read(keys := [Run.key_for(call.pk, name) for name in sorted(names, reverse=True)])
+    return (run for key in keys if isinstance(run := items[key], Run))
+
+
+@route("GET", f"{S}/runs", Need.ADMIN, durable=True)
+def list_failures(
+    call: Call,
+    state: Literal["failed"] = "failed",
+    since: QueryInstant | None = None,
+    cursor: Cursor | None = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> models.Page[models.Run]:
+    """Recent failures across tenants, latest first."""
+    agenda, since = failures_agenda(call.scheduler.name), since or EPOCH
+    try:
+        page = call.store.agenda(
+            agenda,
+            since=since,
+            until=END_OF_TIME,
+            after=cursor,
+            limit=min(limit, 50),
+            backwards=True,
+        )
+    except ValueError:
+        raise Invalid("cursor: expected the `next` of an earlier page of this list") from None
+    items = call.read(key for key, _ in page.items)
+    runs = [
+        run for key, _ in page.items if isinstance(run := items[key], Run) and run.state == state
+    ]
+    return models.Page(
+        items=[present_run(run, None, None) for run in runs], next=cursor_at(page.next)
+    )
+
+
+@route("GET", RUN, Need.VIEWER, durable=True)
+def get_run(call: Call, id: Id) -> models.Run:
+    return present_runs(call, [call.get(Run, id)])[0]
+
+
+def cancel_runs(call: Call, runs: list[Run], reason: Reason) -> None:
+    """Into the view's draft."""
+    view = call.view
+    slots = [Slot.key_for(call.pk, run.slot) for run in runs if run.slot]
+    call.read([*slots, *(Wait.key_for(call.pk, run.wait) for run in runs if run.wait)])
+    for run in runs:
+        if run.slot and (slot := view.find(Slot, run.slot)) and run.name in slot.runs:
+            if slot.owner and reason == "trigger_deleted":
+                continue  # It has started, and may finish.
+            view.slots[slot.name] = slot
+        if not view.cancel(run, reason, call.stamp):
+            raise LostRace
+
+
+def commit_cancellations(call: Call) -> None:
+    """A slot may have come free."""
+    view = call.view
+    call.commit(view.draft, then=[call.engine.wake(call.pk)] if view.tenant.lines else [])
+    view.draft = Draft()
+
+
+def _check_owner(call: Call, run: Run) -> None:
+    trigger = call.find(Trigger, run.trigger) if run.trigger and not run.requested else None
+    access.may_override(call.who, trigger.changed if trigger else run.requested, "this run")
+
+
+@route("POST", f"{RUN}/cancel", Need.OPERATOR, durable=True)
+def cancel_run(call: Call, id: Id) -> models.Run:
+    """A running attempt is stopped within a few seconds, unless it finishes first."""
+    run = call.get(Run, id)
+    _check_owner(call, run)
+    if run.finished and run.state != "cancelled":
+        raise Conflict(f"run {id} has already finished: it is {run.state}", "run_finished")
+    if not (run.finished or run.cancelled):
+        cancel_runs(call, [run], "requested")
+        commit_cancellations(call)
+    return present_runs(call, [run])[0]
+
+
+@route("POST", f"{RUN}/retry", Need.OPERATOR, durable=True)
+def retry_run(call: Call, id: Id) -> models.Run:
+    """Gives a failed or cancelled run a new allowance of attempts. It keeps its id."""
+    run = call.get(Run, id)
+    _check_owner(call, run)
+    if run.state not in ("failed", "cancelled"):
+        detail = f"expected a failed or cancelled run, but run {id} is {run.state}"
+        raise Conflict(detail, "run_not_failed")
+    call.job(run.job, run.data)
+    check_backlog(call)
+    move(run, "scheduled", look_at=max(call.now, run.scheduled_for))
+    run.attempt = run.attempts[-1].number + 1 if run.attempts else 1
+    run.failures = run.losses = 0
+    run.finished_at = run.cancelled = run.job_missing_since = run.incarnation = None
+    run.requested = call.stamp
+    call.commit(Draft().put(run))
+    return present_run(run, pause=None, slot=None)

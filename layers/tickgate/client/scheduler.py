@@ -1,0 +1,101 @@
+"""The client of one scheduler."""
+
+import os
+from collections.abc import Iterator
+from typing import Literal
+
+from tickgate import models
+from tickgate.client.tenant import TenantClient
+from tickgate.client.transport import Transport, given, over_http, segment
+from tickgate.errors import Unauthorized
+from tickgate.schedules.specs import Schedule
+from tickgate.times import InstantLike
+
+LOCAL_URL = "http://127.0.0.1:8700"
+
+
+class Client:
+    """The URL and key default to `TICKGATE_URL` and `TICKGATE_KEY`."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        scheduler: str = "default",
+        timeout_s: float = 35,
+        transport: Transport | None = None,
+    ) -> None:
+        if transport is None:
+            url = (url or os.environ.get("TICKGATE_URL") or LOCAL_URL).strip()
+            key = (key or os.environ.get("TICKGATE_KEY") or "").strip()
+            if not key:
+                raise Unauthorized("set TICKGATE_KEY, or pass `key`")
+            transport = Transport(over_http(url, timeout_s), key)
+        self.name, self._http = scheduler, transport
+        self._path = f"/v1/schedulers/{segment(scheduler)}"
+
+    def tenant(self, id: str) -> TenantClient:
+        """Makes no request."""
+        return TenantClient(self._http, self._path, id)
+
+    def scheduler(self, name: str) -> "Client":
+        """Another scheduler of the same deployment."""
+        return type(self)(scheduler=name, transport=self._http)
+
+    def tenants(self) -> Iterator[models.Tenant]:
+        return self._http.each(models.Tenant, f"{self._path}/tenants")
+
+    def schedulers(self) -> Iterator[models.Scheduler]:
+        return self._http.each(models.Scheduler, "/v1/schedulers")
+
+    def declared_jobs(self) -> Iterator[models.DeclaredJob]:
+        return self._http.each(models.DeclaredJob, f"{self._path}/jobs")
+
+    def failures(self, since: InstantLike | None = None) -> Iterator[models.Run]:
+        """Failed runs of all tenants, latest first."""
+        return self._http.each(models.Run, f"{self._path}/runs", state="failed", since=since)
+
+    def create(self, store: Literal["durable", "transient"] = "durable") -> models.Scheduler:
+        return self._http.request(models.Scheduler, "PUT", self._path, {"store": store})
+
+    def get(self) -> models.Scheduler:
+        return self._http.request(models.Scheduler, "GET", self._path)
+
+    def delete(self) -> None:
+        self._http.request(type(None), "DELETE", self._path)
+
+    def pause(self, *, prefix: str | None = None, reason: str | None = None) -> models.Scheduler:
+        body = given(prefix=prefix, reason=reason)
+        return self._http.request(models.Scheduler, "POST", f"{self._path}/pause", body)
+
+    def resume(self, *, prefix: str | None = None) -> models.Scheduler:
+        body = given(prefix=prefix)
+        return self._http.request(models.Scheduler, "POST", f"{self._path}/resume", body)
+
+    def preview(
+        self, schedule: Schedule, *, after: InstantLike | None = None, count: int = 5
+    ) -> models.Preview:
+        body = given(schedule=schedule, after=after, count=count)
+        return self._http.request(models.Preview, "POST", "/v1/preview", body)
+
+    def whoami(self) -> models.ApiKey:
+        return self._http.request(models.ApiKey, "GET", "/v1/me")
+
+    def _keys(self, all_schedulers: bool) -> str:
+        return "/v1/keys" if all_schedulers else f"{self._path}/keys"
+
+    def create_key(
+        self, *, label: str | None = None, all_schedulers: bool = False
+    ) -> models.NewApiKey:
+        """An admin key."""
+        path = self._keys(all_schedulers)
+        return self._http.request(
+            models.NewApiKey, "POST", path, given(label=label), repeatable=False
+        )
+
+    def keys(self, *, all_schedulers: bool = False) -> Iterator[models.ApiKey]:
+        return self._http.each(models.ApiKey, self._keys(all_schedulers))
+
+    def revoke_key(self, id: str, *, all_schedulers: bool = False) -> None:
+        self._http.request(type(None), "DELETE", f"{self._keys(all_schedulers)}/{segment(id)}")

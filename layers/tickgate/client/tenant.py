@@ -1,0 +1,266 @@
+"""The client of one tenant."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from itertools import islice
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
+
+from tickgate import models
+from tickgate.client.transport import Transport, given, segment
+from tickgate.errors import Conflict
+from tickgate.jobs import BoundJob, Job
+from tickgate.model import Model
+from tickgate.models.fields import check_json
+from tickgate.models.runs import RunState
+from tickgate.models.triggers import Misfire, Overlap
+from tickgate.schedules.specs import Schedule
+from tickgate.times import DurationLike, InstantLike, parse_duration
+
+T = TypeVar("T")
+
+JobLike = BoundJob | Job[[], Any] | str
+"""A job with its data, one that needs none, or the name of one."""
+RunLike = models.Run | str
+AnyTrigger = cast(
+    type[models.Trigger | models.BrokenTrigger], models.Trigger | models.BrokenTrigger
+)
+
+
+class TenantOptions(TypedDict, total=False):
+    limits: models.Limits | Mapping[str, Any]
+    queue: Literal["dedicated", "pooled"]
+    timezone: str
+    allow: models.Allow | Mapping[str, Any]
+
+
+class TriggerOptions(TypedDict, total=False):
+    start_at: InstantLike | None
+    end_at: InstantLike | None
+    calendar: str | None
+    misfire: Misfire
+    misfire_after: DurationLike
+    overlap: Overlap
+    jitter: DurationLike
+    priority: int
+    paused: bool
+
+
+class JobOptions(TypedDict, total=False):
+    data: Mapping[str, Any]
+    retry: models.Retry | Mapping[str, Any]
+    timeout: DurationLike
+    recover: bool
+    group: str
+    concurrency: int
+
+
+class TenantClient:
+    def __init__(self, http: Transport, scheduler_path: str, id: str) -> None:
+        self.id, self._http = id, http
+        self._path = f"{scheduler_path}/tenants/{segment(id)}"
+
+    def _ask(self, answer: type[T], method: str, *parts: str, body: Any = None, **how: Any) -> T:
+        path = "/".join([self._path, *map(segment, parts)])
+        return self._http.request(answer, method, path, body, **how)
+
+    def _work(self, job: JobLike, data: Mapping[str, Any] | None) -> dict[str, Any]:
+        bound = job.data if isinstance(job, BoundJob) else {}
+        declared = job.job if isinstance(job, BoundJob) else job
+        name = declared if isinstance(declared, str) else declared.name
+        return {"job": name, "data": check_json({**bound, **(data or {})})}
+
+    # The tenant itself.
+
+    def onboard(
+        self, *, etag: str | None = None, **settings: Unpack[TenantOptions]
+    ) -> models.Tenant:
+        """Create the tenant, or replace all of its settings."""
+        return self._ask(models.Tenant, "PUT", body=settings, etag=etag)
+
+    def update(
+        self, *, etag: str | None = None, **settings: Unpack[TenantOptions]
+    ) -> models.Tenant:
+        """Change only what is given."""
+        patch = {
+            name: value.model_dump(exclude_unset=True) if isinstance(value, Model) else value
+            for name, value in settings.items()
+        }
+        return self._ask(models.Tenant, "PATCH", body=patch, etag=etag)
+
+    def get(self) -> models.Tenant:
+        return self._ask(models.Tenant, "GET")
+
+    def delete(self) -> models.Tenant:
+        return self._ask(models.Tenant, "DELETE")
+
+    def pause(self, reason: str | None = None) -> models.Tenant:
+        return self._ask(models.Tenant, "POST", "pause", body=given(reason=reason))
+
+    def resume(self) -> models.Tenant:
+        return self._ask(models.Tenant, "POST", "resume")
+
+    def create_key(
+        self, role: Literal["viewer", "operator"], label: str | None = None
+    ) -> models.NewApiKey:
+        body = given(role=role, label=label)
+        return self._ask(models.NewApiKey, "POST", "keys", body=body, repeatable=False)
+
+    def keys(self) -> Iterator[models.ApiKey]:
+        return self._http.each(models.ApiKey, f"{self._path}/keys")
+
+    def revoke_key(self, id: str) -> None:
+        self._ask(type(None), "DELETE", "keys", id)
+
+    # Triggers.
+
+    def schedule(
+        self,
+        name: str,
+        job: JobLike,
+        schedule: Schedule,
+        *,
+        data: Mapping[str, Any] | None = None,
+        etag: str | None = None,
+        **options: Unpack[TriggerOptions],
+    ) -> models.Trigger:
+        """Create or replace a trigger. Safe to call at every start."""
+        body = self._work(job, data) | given(schedule=schedule, **options)
+        return self._ask(models.Trigger, "PUT", "triggers", name, body=body, etag=etag)
+
+    def schedule_many(
+        self, triggers: Iterable[models.NamedTrigger | Mapping[str, Any]], *, dry_run: bool = False
+    ) -> list[models.BulkResult]:
+        """Any number of triggers, with a result for each. A refusal does not raise."""
+        results, items = [], iter(triggers)
+        while some := list(islice(items, 100)):
+            body = {"items": some, "dry_run": dry_run}
+            results += self._ask(models.BulkAnswer, "POST", "triggers", body=body).items
+        return results
+
+    def trigger(self, name: str) -> models.Trigger:
+        found = self._ask(AnyTrigger, "GET", "triggers", name)
+        if isinstance(found, models.BrokenTrigger):
+            raise Conflict(f"trigger {name!r} cannot be read: {found.error}", "unreadable")
+        return found
+
+    def triggers(self) -> Iterator[models.Trigger | models.BrokenTrigger]:
+        return self._http.each(AnyTrigger, f"{self._path}/triggers")
+
+    def update_trigger(
+        self, name: str, *, etag: str | None = None, **changes: Any
+    ) -> models.Trigger:
+        """Change only the fields that are given. None clears one."""
+        patch = {
+            field: value.model_dump(exclude_none=True) if isinstance(value, Model) else value
+            for field, value in changes.items()
+        }
+        return self._ask(models.Trigger, "PATCH", "triggers", name, body=patch, etag=etag)
+
+    def unschedule(self, name: str) -> None:
+        self._ask(type(None), "DELETE", "triggers", name)
+
+    def pause_trigger(self, name: str, reason: str | None = None) -> models.Trigger:
+        return self._ask(
+            models.Trigger, "POST", "triggers", name, "pause", body=given(reason=reason)
+        )
+
+    def resume_trigger(self, name: str) -> models.Trigger:
+        return self._ask(models.Trigger, "POST", "triggers", name, "resume")
+
+    def run_now(self, name: str) -> models.Run:
+        return self._ask(models.Run, "POST", "triggers", name, "run", repeatable=False)
+
+    def backfill(self, name: str, start: InstantLike, end: InstantLike) -> models.Backfill:
+        body = {"from": start, "to": end}
+        return self._ask(models.Backfill, "POST", "triggers", name, "backfill", body=body)
+
+    def explain(self, name: str, at: InstantLike | None = None) -> models.Explanation:
+        return self._ask(models.Explanation, "GET", "triggers", name, "explain", query=given(at=at))
+
+    # Runs.
+
+    def enqueue(
+        self,
+        job: JobLike,
+        *,
+        data: Mapping[str, Any] | None = None,
+        at: InstantLike | None = None,
+        delay: DurationLike | None = None,
+        key: str | None = None,
+        priority: int | None = None,
+    ) -> models.Run:
+        """With a `key`, asking again gives the same run, so the request is retried if it fails."""
+        body = self._work(job, data) | given(at=at, delay=delay, key=key, priority=priority)
+        return self._ask(models.Run, "POST", "runs", body=body, repeatable=key is not None)
+
+    def run(self, run: RunLike) -> models.Run:
+        return self._ask(models.Run, "GET", "runs", _id(run))
+
+    def runs(
+        self,
+        *,
+        state: RunState | None = None,
+        trigger: str | None = None,
+        job: str | None = None,
+        since: InstantLike | None = None,
+    ) -> Iterator[models.Run]:
+        """Newest first."""
+        filters = {"state": state, "trigger": trigger, "job": job, "since": since}
+        return self._http.each(models.Run, f"{self._path}/runs", **filters)
+
+    def wait(self, run: RunLike, timeout: DurationLike = "5m") -> models.Run:
+        """The run once it has finished, however that went. Raises TimeoutError otherwise."""
+        left_s, pause_s = parse_duration(timeout).total_seconds(), 0.05
+        while (current := self.run(run)).finished_at is None:
+            if left_s <= 0:
+                raise TimeoutError(f"run {current.id} is still {current.state}")
+            self._http.sleep(min(pause_s, left_s))
+            left_s, pause_s = left_s - pause_s, min(pause_s * 1.5, 2)
+        return current
+
+    def cancel(self, run: RunLike) -> models.Run:
+        return self._ask(models.Run, "POST", "runs", _id(run), "cancel")
+
+    def retry(self, run: RunLike) -> models.Run:
+        return self._ask(models.Run, "POST", "runs", _id(run), "retry", repeatable=False)
+
+    # Stored jobs and calendars.
+
+    def put_job(
+        self,
+        name: str,
+        target: Mapping[str, Any],
+        *,
+        etag: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> models.StoredJob:
+        body = given(target=target, **options)
+        return self._ask(models.StoredJob, "PUT", "jobs", name, body=body, etag=etag)
+
+    def job(self, name: str) -> models.StoredJob:
+        return self._ask(models.StoredJob, "GET", "jobs", name)
+
+    def jobs(self) -> Iterator[models.StoredJob]:
+        return self._http.each(models.StoredJob, f"{self._path}/jobs")
+
+    def delete_job(self, name: str) -> None:
+        self._ask(type(None), "DELETE", "jobs", name)
+
+    def put_calendar(
+        self, name: str, *, dates: Iterable[date | str] = (), cron: str | list[str] | None = None
+    ) -> models.Calendar:
+        body = given(dates=list(dates), cron=cron)
+        return self._ask(models.Calendar, "PUT", "calendars", name, body=body)
+
+    def calendar(self, name: str) -> models.Calendar:
+        return self._ask(models.Calendar, "GET", "calendars", name)
+
+    def calendars(self) -> Iterator[models.Calendar]:
+        return self._http.each(models.Calendar, f"{self._path}/calendars")
+
+    def delete_calendar(self, name: str) -> None:
+        self._ask(type(None), "DELETE", "calendars", name)
+
+
+def _id(run: RunLike) -> str:
+    return run if isinstance(run, str) else run.id

@@ -1,0 +1,98 @@
+"""What every pass works with, and the rule that ties the table to the queues."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+import boto3
+from botocore.config import Config
+
+from tickgate import tokens
+from tickgate.clock import Clock
+from tickgate.engine.queues import Letter, Queues
+from tickgate.engine.system import HORIZON, SystemCache
+from tickgate.engine.telemetry import Telemetry
+from tickgate.errors import Unavailable
+from tickgate.messages import Chore, Wake
+from tickgate.records import Draft, Key, Provision, Replan, Tenant
+from tickgate.records.record import DUE_SHARDS
+from tickgate.settings import Settings
+from tickgate.store import Store
+from tickgate.times import SECOND
+
+KEYS_PER_WAKE = 1000
+WRITERS_HORIZON = HORIZON + 30 * SECOND
+"""Past the tick's, because the tick may not yet see a write in the index."""
+
+SDK = Config(
+    connect_timeout=1,
+    read_timeout=2,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    parameter_validation=False,
+)
+
+
+class Engine:
+    def __init__(
+        self, settings: Settings, clock: Clock | None = None, session: boto3.Session | None = None
+    ) -> None:
+        aws: Any = session or boto3.Session()
+        self.client = cache(lambda service: aws.client(service, config=SDK))
+        self.settings = settings
+        self.clock = clock or Clock()
+        self.store = Store(settings.table, self.clock)
+        self.system = SystemCache(self.store, self.clock)
+        self.queues = Queues(self.client("sqs"), settings, self.clock)
+        self.telemetry = Telemetry(settings, lambda: self.client("events"))
+
+    def commit(self, draft: Draft, then: Iterable[Letter] = ()) -> bool:
+        """Write, and only then send: `then`, and a wake for each due time within the horizon."""
+        if not self.store.commit(draft):
+            self.telemetry.count("Conflicts")
+            return False
+        now, due = self.clock.now(), []
+        for record in draft.puts.values():
+            entry = record.entry
+            fresh = entry != record.filed
+            if fresh and entry and entry.agenda in DUE_SHARDS and entry.at <= now + WRITERS_HORIZON:
+                due.append((record.key, entry.at))
+            record.filed = entry
+        self.hint([*then, *wakes_for(due, now)])
+        self.telemetry.report(draft.events)
+        return True
+
+    def hint(self, letters: list[Letter]) -> None:
+        """Send what the tick or the audit would send anyway, only later."""
+        try:
+            self.queues.send(letters)
+        except Unavailable as error:
+            self.telemetry.fault("queue.unavailable", "", error, "the next tick makes up for it")
+
+    def wake(self, pk: str) -> Letter:
+        return Letter(Wake(pk=pk, at=self.clock.now()))
+
+    def tries(self, count: int) -> Iterator[int]:
+        """Count tries, with a growing, jittered pause before each but the first."""
+        for number in range(count):
+            if number:
+                self.clock.sleep(backoff_s(number) * SECOND)
+            yield number
+
+
+def backoff_s(losses: int) -> float:
+    return tokens.chance.uniform(0.2, 1) * min(0.01 * 2.0**losses, 1)
+
+
+def wakes_for(due: Iterable[tuple[Key, datetime]], now: datetime) -> Iterator[Letter]:
+    """One wake for each tenant and instant, with a bounded page of keys."""
+    grouped: dict[tuple[str, datetime], list[str]] = defaultdict(list)
+    for key, at in due:
+        if key.sk in (Provision.KIND, Replan.KIND):
+            yield Letter(Chore(pk=key.pk), at)
+        else:
+            grouped[key.pk, max(at, now)] += [] if key.sk == Tenant.KIND else [key.sk]
+    for (pk, at), keys in grouped.items():
+        for start in range(0, len(keys) or 1, KEYS_PER_WAKE):
+            yield Letter(Wake(pk=pk, at=at, keys=keys[start : start + KEYS_PER_WAKE]), at)

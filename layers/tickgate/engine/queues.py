@@ -1,0 +1,92 @@
+"""Sending messages."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from math import ceil, floor
+from typing import TYPE_CHECKING, NamedTuple
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tickgate.clock import Clock
+from tickgate.errors import Unavailable
+from tickgate.messages import Chore, Dispatch, Message, Sweep, Timer, Wake
+from tickgate.settings import Settings
+
+if TYPE_CHECKING:
+    from mypy_boto3_sqs import SQSClient
+    from mypy_boto3_sqs.type_defs import SendMessageBatchRequestEntryTypeDef as BatchEntry
+
+LONGEST_DELAY_S = 900
+BATCH_BYTES = 900_000
+TOLERANCE_S = 0.05
+"""Delays are whole seconds. A wake may be this late; otherwise it comes early and is waited on."""
+
+
+class Letter(NamedTuple):
+    message: Message
+    at: datetime | None = None
+    queue_url: str | None = None
+    """A tenant's own queue, in place of the usual one."""
+
+
+class Queues:
+    def __init__(self, client: "SQSClient", settings: Settings, clock: Clock) -> None:
+        self.client, self._clock = client, clock
+        self._urls = {
+            Wake: settings.wake_queue_url,
+            Sweep: settings.wake_queue_url,
+            Chore: settings.provision_queue_url,
+            Dispatch: settings.pooled_queue_url,
+            Timer: settings.transient_queue_url,
+        }
+
+    def send(self, letters: Iterable[Letter]) -> None:
+        by_url = defaultdict(list)
+        for letter in letters:
+            by_url[letter.queue_url or self._urls[type(letter.message)]].append(letter)
+        try:
+            for url, some in by_url.items():
+                for batch in self._batches(some):
+                    self._send_batch(url, batch, dedicated=bool(some[0].queue_url))
+        except (BotoCoreError, ClientError) as error:
+            raise Unavailable(f"the queue did not answer ({type(error).__name__})") from error
+
+    def _batches(self, letters: list[Letter]) -> Iterator[list["BatchEntry"]]:
+        batch: list[BatchEntry] = []
+        for letter in letters:
+            message = letter.message
+            # SQS refuses a few characters that JSON allows, unless they are escaped.
+            body = message.model_dump_json(ensure_ascii=True)
+            size = len(body) + sum(len(entry["MessageBody"]) for entry in batch)
+            if len(batch) == 10 or size > BATCH_BYTES:
+                yield batch
+                batch = []
+            batch.append(
+                {
+                    "Id": str(len(batch)),
+                    "MessageBody": body,
+                    "DelaySeconds": self._delay_s(letter),
+                    # What makes a shared queue fair to quiet tenants.
+                    "MessageGroupId": "#sweep" if isinstance(message, Sweep) else message.pk[:128],
+                }
+            )
+        yield batch
+
+    def _delay_s(self, letter: Letter) -> int:
+        left_s = (letter.at - self._clock.now()).total_seconds() if letter.at else 0
+        whole_s = floor(left_s + TOLERANCE_S) if isinstance(letter.message, Wake) else ceil(left_s)
+        return min(max(whole_s, 0), LONGEST_DELAY_S)
+
+    def _send_batch(self, url: str, batch: list["BatchEntry"], dedicated: bool) -> None:
+        for _ in range(3):
+            try:
+                reply = self.client.send_message_batch(QueueUrl=url, Entries=batch)
+            except self.client.exceptions.QueueDoesNotExist:
+                if not dedicated:
+                    raise
+                return self._send_batch(self._urls[Dispatch], batch, dedicated=False)
+            failed = {entry["Id"] for entry in reply.get("Failed", [])}
+            if not (batch := [entry for entry in batch if entry["Id"] in failed]):
+                return None
+        raise Unavailable(f"the queue refused {len(batch)} messages")

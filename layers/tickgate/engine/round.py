@@ -1,0 +1,267 @@
+"""One round for one tenant: read, decide, commit in one transaction, and only then send."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from tickgate.engine.engine import Engine
+from tickgate.engine.queues import Letter
+from tickgate.messages import Dispatch, Wake
+from tickgate.policy import audit
+from tickgate.policy.admission import Candidate, Gate
+from tickgate.policy.firing import FIRING_ACTIONS, Firing
+from tickgate.policy.lifecycle import leave_line
+from tickgate.policy.view import View
+from tickgate.records import (
+    Address,
+    Calendar,
+    Draft,
+    Job,
+    Key,
+    Record,
+    Run,
+    Slot,
+    Snapshot,
+    Tenant,
+    Trigger,
+    Unreadable,
+    UnreadableError,
+    Wait,
+)
+from tickgate.records.work import sortable
+from tickgate.times import SECOND
+
+KEYS_PER_ROUND = 50
+LINES_PER_ROUND = 10
+HEADS_PER_LINE = 30
+FLOOD_UNITS_PER_S = 600
+"""Of the 1,000 write units a second that a partition has."""
+
+
+class Round:
+    def __init__(self, engine: Engine, wake: Wake) -> None:
+        self.engine, self.wake, self.pk = engine, wake, wake.pk
+        self.named = [Key(wake.pk, sk) for sk in wake.keys[:KEYS_PER_ROUND]]
+        self.left = wake.keys[KEYS_PER_ROUND:]
+
+    def play(self) -> Wake | None:
+        """Gives the wake for whatever is left to do: the same one, if a race was lost."""
+        engine = self.engine
+        engine.telemetry.trace(self.pk)
+        # The tenant is read first. Whatever is read later is at least as new as its version.
+        scheduler = Address.of(self.pk).scheduler
+        system, items = engine.system.survey(scheduler, [Tenant.key_for(self.pk), *self.named])
+        tenant, now = items.find(Tenant, self.pk), engine.clock.now()
+        if tenant is None:
+            return self._discard_strays(items)
+        if tenant.deleting:
+            return None
+        if self.left and now < tenant.paced_until:
+            return self.wake.model_copy(update={"at": tenant.paced_until})
+
+        view = self.view = View(now, tenant, items, system.catalogue, system.pause_over(tenant))
+        gate = self.gate = Gate(view, unreadable_slots=self._read_ledger())
+        overdue = [slot for slot in view.slots.values() if audit.overdue_at(slot) <= now]
+        due = [item for key in self.named if (item := self._readable(key)) and self._is_due(item)]
+        self._read_related([*due, *overdue[:LINES_PER_ROUND], tenant])
+
+        had_lines, unmended = bool(tenant.lines), False
+        for slot in overdue[:LINES_PER_ROUND]:
+            unmended |= not self._step(partial(audit.mend, view, slot), 2 * len(slot.runs) + 10)
+        self.up_since = now if self.wake.failures else system.up_since(now)
+        self._look_at(due)
+        gate.admit(*self._read_heads())
+
+        unmended |= len(overdue) > LINES_PER_ROUND and bool(view.draft)
+        if not self._commit():
+            return self.wake
+        # A run that finished before the line existed sent no wake, so a new line is looked at.
+        can_go_on = gate.moved and (not had_lines or (gate.open_lines() and not gate.closed()))
+        if self.left or unmended or (tenant.lines and can_go_on):
+            at = tenant.paced_until if self.left else now
+            return Wake(pk=self.pk, at=max(at, engine.clock.now()), keys=self.left)
+        return None
+
+    def _readable(self, key: Key) -> Record | None:
+        item = self.view.items[key]
+        if isinstance(item, Unreadable):
+            self._set_aside(UnreadableError(item))
+            return None
+        return item
+
+    def _set_aside(self, error: UnreadableError) -> None:
+        remedy = "it is left as it is, and looked at again"
+        self.engine.telemetry.fault("item.set_aside", self.pk, str(error), remedy)
+
+    def _is_due(self, item: Record) -> bool:
+        """A wake is a hint, and may be stale."""
+        if isinstance(item, Trigger) and item.held_by:
+            return not (self.view.pause and self.view.pause.id == item.held_by)
+        return item.entry is not None and isinstance(item, Trigger | Run) and self._came(item)
+
+    def _came(self, item: Trigger | Run) -> bool:
+        at = item.fire_at if isinstance(item, Trigger) else item.look_at
+        return at is not None and at <= self.view.now
+
+    def _read_ledger(self) -> set[str]:
+        """Fills in the view's slots, and names those that cannot be read."""
+        view, unreadable = self.view, set()
+        # A tenant leaves the agenda only with a ledger that is known to be empty.
+        for slot in self.engine.store.each(Slot, self.pk) if view.tenant.entry else ():
+            if isinstance(slot, Slot):
+                view.slots[slot.name] = slot
+            else:
+                self._set_aside(UnreadableError(slot))
+                unreadable.add(slot.key.name)
+        return unreadable
+
+    def _read_related(self, records: Iterable[Record], layers: int = 4) -> None:
+        """Read all that a decision about these records may need, a layer at a time."""
+        items, seen = self.view.items, set[Key]()
+        layer = list(records)
+        for _ in range(layers):
+            keys = {key: None for record in layer for key in _related(record) if key not in seen}
+            seen.update(keys)
+            self.engine.store.read(keys, into=items)
+            layer = [item for key in keys if isinstance(item := items[key], Record)]
+
+    def _step(self, decide: Callable[[], None], actions: int) -> bool:
+        """False if the transaction has no room left for it."""
+        if not self.view.has_room(actions):
+            return False
+        try:
+            decide()
+        except UnreadableError as error:
+            self._set_aside(error)
+        return True
+
+    def _look_at(self, due: list[Record]) -> None:
+        fired: set[str] = set()
+
+        def fire(trigger: Trigger | None) -> None:
+            if trigger and trigger.name not in fired:
+                Firing(self.view, trigger).fire(self.up_since)
+                fired.add(trigger.name)
+
+        def look(item: Record) -> None:
+            if isinstance(item, Trigger):
+                fire(item)
+            elif isinstance(item, Run) and item.finished:
+                fire(self.view.trigger_of(item))
+                item.followed, item.look_at = False, None
+                self.view.draft.put(item)
+            elif isinstance(item, Run):
+                self.view.make_ready(item)
+
+        due.sort(key=_urgency)
+        put_off = [item for item in due if not self._step(partial(look, item), FIRING_ACTIONS)]
+        self.left = [item.key.sk for item in put_off] + self.left
+
+    def _read_heads(self) -> tuple[list[Candidate], dict[str, str]]:
+        view, gate = self.view, self.gate
+        unread = dict.fromkeys(view.tenant.lines, "")
+        if gate.closed():
+            return [], unread
+        batch = max(view.catalogue.batch_sizes.values(), default=1)
+        limit = min(gate.free_slots * batch + 4, HEADS_PER_LINE)
+        lines = gate.open_lines()
+        waits: list[Wait] = []
+        for line in lines[:LINES_PER_ROUND]:
+            page = self.engine.store.page(Wait, self.pk, prefix=f"{line}#", limit=limit)
+            waits += [wait for wait in page.items if isinstance(wait, Wait)]
+            if page.next:
+                unread[line] = page.next.partition("#")[2]
+            else:
+                del unread[line]
+            if not (page.items or page.next) and view.now > view.tenant.busy_at + audit.SETTLED:
+                view.draft.put(view.tenant)
+                del view.tenant.lines[line]
+        for line in lines[LINES_PER_ROUND:]:
+            del unread[line]  # They have their turn as those before them fill up or empty.
+        waits = [wait for wait in waits if wait.key not in view.draft.deletes]
+        view.items.update({wait.key: wait for wait in waits})
+        self._read_related(waits, layers=2)
+        return list(self._heads(waits)), unread
+
+    def _heads(self, waits: list[Wait]) -> Iterator[Candidate]:
+        view = self.view
+        for wait in waits:
+            key = Run.key_for(self.pk, wait.run)
+            run, item = self._readable(key), view.items[key]
+            if isinstance(run, Run) and run.state == "waiting" and run.wait:
+                yield Candidate(run, wait)
+            elif not view.has_room(FIRING_ACTIONS):
+                continue
+            elif isinstance(item, Unreadable):
+                last = f"{wait.line}#9999{sortable(view.now)}#{wait.run}"
+                view.draft.delete(wait).put(Wait(pk=self.pk, name=last, since=wait.since))
+            else:
+                view.draft.check(key, run.version if run else None)
+                leave_line(view.draft, view.tenant, wait)
+
+    def _commit(self) -> bool:
+        view, tenant, draft = self.view, self.view.tenant, self.view.draft
+        audit.schedule_next(view, self.gate)
+        if not draft and tenant.entry == tenant.filed:
+            return True
+        if self.left:
+            units = 2 * len(draft) + 2 * draft.size_bytes / 1024
+            tenant.paced_until = view.now + units / FLOOD_UNITS_PER_S * SECOND
+        # Under its version, so that no round commits over a pause, a limit or a round it missed.
+        draft.put(tenant)
+        unsent = [
+            slot for slot in draft.puts.values() if isinstance(slot, Slot) and not slot.started_at
+        ]
+        letters = [Letter(self._dispatch(slot), queue_url=tenant.queue_url) for slot in unsent]
+        return self.engine.commit(draft, then=letters)
+
+    def _dispatch(self, slot: Slot) -> Dispatch:
+        known = self.view.items | self.view.draft.puts
+        runs = [known.get(Run.key_for(self.pk, name)) for name in slot.runs]
+        triggers = {run.trigger: None for run in runs if isinstance(run, Run) and run.trigger}
+        keys = [
+            Job.key_for(self.pk, slot.job),
+            *(Run.key_for(self.pk, name) for name in slot.runs),
+            *(Trigger.key_for(self.pk, name) for name in triggers),
+        ]
+        return Dispatch(pk=self.pk, slot=slot.name, token=slot.token, keys=[k.sk for k in keys])
+
+    def _discard_strays(self, items: Snapshot) -> Wake | None:
+        """Items whose writer died between writing them and seeing that the tenant was gone."""
+        draft = Draft()
+        for item in (items[key] for key in self.named):
+            if isinstance(item, Record):
+                draft.delete(item)
+        if draft:
+            draft.check(Tenant.key_for(self.pk), None)
+            self.engine.commit(draft)
+        return None
+
+
+def _urgency(item: Record) -> tuple[int, str]:
+    if isinstance(item, Trigger):
+        return -item.spec.priority, sortable(item.fire_at or item.created_at)
+    assert isinstance(item, Run)
+    return -item.priority, item.name
+
+
+def _related(record: Record) -> Iterator[Key]:
+    pk = record.pk
+    match record:
+        case Tenant():
+            jobs = (line.removeprefix("job:") for line in record.lines if line.startswith("job:"))
+            yield from (Job.key_for(pk, job) for job in jobs)
+        case Trigger():
+            yield Job.key_for(pk, record.spec.job)
+            yield from (Run.key_for(pk, name) for name in record.open_runs)
+            if record.spec.calendar:
+                yield Calendar.key_for(pk, record.spec.calendar)
+        case Run():
+            yield Job.key_for(pk, record.job)
+            if record.trigger:
+                yield Trigger.key_for(pk, record.trigger)
+            if record.wait:
+                yield Wait.key_for(pk, record.wait)
+        case Slot():
+            yield from (Run.key_for(pk, name) for name in record.runs)
+        case Wait():
+            yield Run.key_for(pk, record.run)

@@ -1,0 +1,63 @@
+"""The few records that every tenant depends on, cached so that they are not a hot partition."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from tickgate.clock import Clock
+from tickgate.models import Pause
+from tickgate.policy.view import Catalogue
+from tickgate.records import SYSTEM, Heartbeat, Key, Manifest, Pace, Scheduler, Snapshot, Tenant
+from tickgate.store import Store
+from tickgate.times import MINUTE, SECOND
+
+DEFAULT_SCHEDULER = "default"
+CACHE = SECOND
+"""The API acknowledges a scheduler's pause only once this has passed."""
+HORIZON = 3 * MINUTE
+"""How far ahead the tick plans. Two ticks can be almost two minutes apart."""
+
+
+@dataclass(frozen=True)
+class System:
+    scheduler: Scheduler | None
+    heartbeat: Heartbeat | None
+    catalogue: Catalogue
+
+    def up_since(self, now: datetime) -> datetime:
+        beat = self.heartbeat
+        return beat.up_since if beat and now - beat.ticked_at <= HORIZON else now
+
+    def pause_over(self, tenant: Tenant) -> Pause | None:
+        above = self.scheduler.pause_over(tenant.address.tenant) if self.scheduler else None
+        return tenant.pause or above
+
+
+class SystemCache:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
+        self._cached: dict[str, tuple[float, System]] = {}
+
+    def survey(
+        self, scheduler: str, keys: Iterable[Key] = (), fresh: bool = False
+    ) -> tuple[System, Snapshot]:
+        """The system's state, and these items, in one request."""
+        asked_s = self._clock.monotonic_s()
+        until_s, system = self._cached.get(scheduler, (asked_s, None))
+        if system and asked_s < until_s and not fresh:
+            return system, self._store.read(keys)
+        singles = [kind.key_for(SYSTEM) for kind in (Heartbeat, Manifest, Pace)]
+        items = self._store.read([Scheduler.key_for(SYSTEM, scheduler), *singles, *keys])
+        found = items.find(Scheduler, SYSTEM, scheduler)
+        if found is None and scheduler == DEFAULT_SCHEDULER:
+            found = Scheduler(name=scheduler)
+        manifest = items.find(Manifest, SYSTEM) or Manifest()
+        pace = items.find(Pace, SYSTEM) or Pace()
+        catalogue = Catalogue(manifest.jobs, pace.batch_sizes)
+        system = System(found, items.find(Heartbeat, SYSTEM), catalogue)
+        if found:
+            self._cached[scheduler] = (asked_s + CACHE.total_seconds(), system)
+        return system, items
+
+    def forget(self) -> None:
+        self._cached.clear()

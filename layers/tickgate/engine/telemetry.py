@@ -1,0 +1,141 @@
+"""Telling operators what happened: logs, metrics, and events on the bus."""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tickgate.errors import Unavailable
+from tickgate.logs import log, new_logger
+from tickgate.records import Address, Run
+from tickgate.records.draft import Event
+from tickgate.settings import Settings
+
+if TYPE_CHECKING:
+    from aws_lambda_powertools import Tracer
+    from mypy_boto3_events import EventBridgeClient
+
+METRICS = {
+    "run.succeeded": "Succeeded",
+    "run.failed": "Failed",
+    "run.retrying": "Retried",
+    "run.cancelled": "Cancelled",
+    "run.skipped": "Skipped",
+    "run.misfired": "Misfires",
+    "run.waiting": "Waiting",
+    "run.recovering": "Recoveries",
+}
+PUBLISHED = ("run.failed", "run.skipped")
+
+
+def about(run: Run) -> dict[str, Any]:
+    return {**Address.of(run.pk)._asdict(), "trigger": run.trigger, "run": run.name, "job": run.job}
+
+
+class Telemetry:
+    def __init__(self, settings: Settings, bus: Callable[[], "EventBridgeClient"]) -> None:
+        self.logger = new_logger("tickgate")
+        self._settings, self._bus = settings, bus
+        self._counts: dict[tuple[str, str], int] = defaultdict(int)
+        self._lateness_ms: dict[str, list[int]] = defaultdict(list)
+        self._events: list[Any] = []
+        self.tracer: Tracer | None = None
+
+    def _subject(self, pk: str) -> str:
+        """Every dimension value is billed, so tenants are told apart only on request."""
+        return pk if self._settings.tenant_metrics else ""
+
+    def count(self, metric: str, pk: str = "", by: int = 1) -> None:
+        self._counts[self._subject(pk), metric] += by
+
+    def fault(self, action: str, pk: str, error: Exception | str, remedy: str) -> None:
+        """Something went wrong, and `remedy` says what will recover it."""
+        self.count("Errors", pk)
+        unexpected = isinstance(error, Exception) and not isinstance(error, Unavailable)
+        log(
+            self.logger,
+            action,
+            logging.ERROR,
+            message=f"{error}; {remedy}",
+            exc_info=error if unexpected else None,
+            **(Address.of(pk)._asdict() if pk else {}),
+        )
+
+    def trace(self, pk: str) -> None:
+        if self.tracer:
+            for name, value in Address.of(pk)._asdict().items():
+                self.tracer.put_annotation(name, value)
+
+    def started(self, run: Run, lateness: timedelta) -> None:
+        lateness_ms = round(lateness.total_seconds() * 1000)
+        if run.due_at:
+            self._lateness_ms[self._subject(run.pk)].append(lateness_ms)
+        log(self.logger, "run.started", **about(run), attempt=run.attempt, lateness_ms=lateness_ms)
+
+    def report(self, events: Iterable[Event]) -> None:
+        for action, run in events:
+            if action in METRICS:
+                self.count(METRICS[action], run.pk)
+            if action == "run.finished":
+                self._finished(run)
+            elif action in ("run.failed", "run.skipped", "run.cancelled", "run.misfired"):
+                log(self.logger, action, **about(run), reason=run.reason)
+            if action in PUBLISHED and self._settings.event_bus:
+                self._events.append(
+                    {
+                        "EventBusName": self._settings.event_bus,
+                        "Source": "tickgate",
+                        "DetailType": action,
+                        "Detail": json.dumps({**about(run), "reason": run.reason}),
+                    }
+                )
+
+    def _finished(self, run: Run) -> None:
+        attempt = run.attempts[-1]
+        took = (attempt.finished_at or attempt.started_at) - attempt.started_at
+        log(
+            self.logger,
+            "run.finished",
+            **about(run),
+            attempt=attempt.number,
+            outcome=attempt.outcome,
+            state=run.state,
+            duration_ms=round(took.total_seconds() * 1000),
+            error=attempt.error,
+        )
+
+    def flush(self) -> None:
+        """Call before an invocation returns, since Lambda then freezes the process."""
+        self._publish()
+        for subject in {subject for subject, _ in self._counts} | self._lateness_ms.keys():
+            self._emit(subject)
+        self._counts.clear()
+        self._lateness_ms.clear()
+
+    def _publish(self) -> None:
+        events, self._events = self._events, []
+        for start in range(0, len(events), 10):
+            remedy = "the run's history still has it"
+            try:
+                if self._bus().put_events(Entries=events[start : start + 10])["FailedEntryCount"]:
+                    self.fault("event.dropped", "", "the bus refused an event", remedy)
+            except (BotoCoreError, ClientError) as error:
+                return self.fault("event.dropped", "", str(error), remedy)
+        return None
+
+    def _emit(self, subject: str) -> None:
+        deployment = {"deployment": self._settings.queue_prefix}
+        for dimensions in [deployment, *([deployment | {"tenant": subject}] if subject else [])]:
+            metrics = EphemeralMetrics(namespace="Tickgate")
+            metrics.set_default_dimensions(**dimensions)
+            for (about_whom, name), count in self._counts.items():
+                if about_whom == subject:
+                    metrics.add_metric(name, MetricUnit.Count, count)
+            for lateness_ms in self._lateness_ms.get(subject, []):
+                metrics.add_metric("Lateness", MetricUnit.Milliseconds, lateness_ms)
+            metrics.flush_metrics()

@@ -1,0 +1,70 @@
+"""What travels on the queues. All but a `Timer` are hints: the table is the truth."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from tickgate.records import Run
+
+
+class Envelope(BaseModel):
+    format: Literal[1] = 1
+
+
+class Wake(Envelope):
+    """Look at this tenant, and at these items of its, at this time."""
+
+    kind: Literal["wake"] = "wake"
+    pk: str
+    at: datetime
+    keys: list[str] = []
+    failures: int = 0
+
+
+class Sweep(Envelope):
+    """Wake whatever one list of the agenda holds."""
+
+    kind: Literal["sweep"] = "sweep"
+    agenda: str
+    until: datetime | None = None
+    planned_until: datetime | None = None
+    """What is not yet due, up to here, has been woken already."""
+    cursor: str | None = None
+    overdue: dict[str, int] = {}
+    """How many overdue items each backlogged tenant has had woken so far."""
+
+
+class Chore(Envelope):
+    """Bring a tenant's queue, or its triggers' plans, in line with its settings."""
+
+    kind: Literal["chore"] = "chore"
+    pk: str
+    reconcile: bool = False
+
+
+class Dispatch(Envelope):
+    """Start this slot. `keys` lets the executor read all that it needs at once."""
+
+    kind: Literal["dispatch"] = "dispatch"
+    pk: str
+    slot: str
+    token: str
+    keys: list[str]
+
+
+class Timer(Envelope):
+    """A run of a transient scheduler. It exists nowhere else."""
+
+    kind: Literal["timer"] = "timer"
+    pk: str
+    incarnation: str
+    run: Run
+
+
+Message = Wake | Sweep | Chore | Dispatch | Timer
+_adapter = TypeAdapter[Message](Annotated[Message, Field(discriminator="kind")])
+
+
+def parse(body: str) -> Message:
+    return _adapter.validate_json(body)

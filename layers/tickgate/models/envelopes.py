@@ -1,0 +1,45 @@
+"""What surrounds every resource: pages, problems, and the marks of who did what."""
+
+from typing import Generic, TypeVar
+
+from tickgate.model import Model
+from tickgate.models.fields import Note
+from tickgate.times import Instant
+
+T = TypeVar("T")
+
+
+class Page(Model, Generic[T]):
+    """A page may be short, or empty, and still have a `next`."""
+
+    items: list[T]
+    next: str | None = None
+
+
+class Problem(Model):
+    """An error, as RFC 9457 words it."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Stamp(Model):
+    """Which key did something, and when."""
+
+    key: str
+    admin: bool
+    at: Instant
+
+
+class PauseRequest(Model):
+    reason: Note | None = None
+
+
+class Pause(Model):
+    id: str
+    by: Stamp
+    reason: str | None = None
+    prefix: str | None = None

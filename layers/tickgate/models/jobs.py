@@ -1,0 +1,92 @@
+"""Jobs: what to do, and how hard to try."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
+
+from tickgate.model import Model, suggestion
+from tickgate.models.envelopes import Stamp
+from tickgate.models.fields import Concurrency, Data, Name
+from tickgate.models.targets import PythonTarget, Target
+from tickgate.times import HOUR, MINUTE, SECOND, Duration, DurationLike, format_duration
+
+# A Lambda invocation has 15 minutes, and the executor needs one for itself.
+LONGEST_TIMEOUT = 14 * MINUTE
+
+
+def _check_timeout(timeout: timedelta) -> timedelta:
+    if not timedelta(0) < timeout <= LONGEST_TIMEOUT:
+        raise ValueError(
+            f"expected more than 0s and at most 14m, got {format_duration(timeout)}; "
+            "longer work can raise Snooze with a checkpoint"
+        )
+    return timeout
+
+
+class Retry(Model):
+    """Up to `attempts` tries. The wait starts at `delay` and grows by `factor` to `max_delay`."""
+
+    attempts: Annotated[StrictInt, Field(ge=1, le=100)] = 5
+    delay: Duration = 30 * SECOND
+    factor: Annotated[float, Field(ge=1, le=10)] = 2
+    max_delay: Duration = 24 * HOUR
+    jitter: StrictBool = True
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            attempts: int = ...,
+            delay: DurationLike = ...,
+            factor: float = ...,
+            max_delay: DurationLike = ...,
+            jitter: bool = ...,
+        ) -> None: ...
+
+
+class JobOptions(Model):
+    retry: Retry = Retry()
+    timeout: Annotated[Duration, AfterValidator(_check_timeout)] = 5 * MINUTE
+    recover: StrictBool = True
+    group: Name | None = None
+    concurrency: Annotated[Concurrency, Field(ge=1)] | None = None
+
+
+class JobSpec(JobOptions):
+    target: Target
+    data: Data = {}
+
+
+class Declaration(JobOptions):
+    """A job declared in code, as the manifest describes it."""
+
+    required: list[str] = []
+    optional: list[str] | None = None
+    """None where the function takes `**kwargs`."""
+
+    def objection(self, given: set[str]) -> str | None:
+        """What the function would have against being called with these arguments."""
+        known = [*self.required, *(self.optional or [])]
+        if self.optional is not None and (unknown := sorted(given - set(known))):
+            return f"takes no {unknown[0]!r:.80}{suggestion(unknown[0], known)}"
+        if missing := [name for name in self.required if name not in given]:
+            return f"needs {', '.join(map(repr, missing))}"
+        return None
+
+    @cached_property
+    def spec(self) -> JobSpec:
+        options = {name: getattr(self, name) for name in JobOptions.model_fields}
+        return JobSpec(target=PythonTarget(), **options)
+
+
+class StoredJob(JobSpec):
+    name: str
+    changed: Stamp
+    etag: str
+
+
+class DeclaredJob(Declaration):
+    name: str

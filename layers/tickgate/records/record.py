@@ -1,0 +1,112 @@
+"""What every stored record has: a key, a version, and perhaps a place on the agenda."""
+
+import zlib
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+from pydantic import Field
+
+from tickgate.times import DAY
+
+HISTORY = 30 * DAY
+"""How long finished runs and the record of changes are kept."""
+
+SYSTEM = "#system"
+DUE_SHARDS = tuple(f"due#{shard}" for shard in range(16))
+
+
+class Key(NamedTuple):
+    pk: str
+    sk: str
+
+    @property
+    def name(self) -> str:
+        return self.sk.partition("#")[2]
+
+
+class Address(NamedTuple):
+    """A tenant within a scheduler. Ids cannot hold `#`, so no two share a partition."""
+
+    scheduler: str
+    tenant: str
+
+    @property
+    def pk(self) -> str:
+        return f"{self.scheduler}#{self.tenant}"
+
+    @classmethod
+    def of(cls, pk: str) -> Self:
+        return cls(*pk.split("#"))
+
+
+class Entry(NamedTuple):
+    """A place in the agenda index: which list, and where in it."""
+
+    agenda: str
+    at: datetime
+
+
+def held_agenda(pause_id: str) -> str:
+    """Where paused work rests, out of the tick's sight until that pause is lifted."""
+    return f"held#{pause_id}"
+
+
+@dataclass(kw_only=True)
+class Record:
+    KIND: ClassVar[str]
+
+    pk: str
+    name: str = ""
+
+    # The store fills in these three.
+    version: Annotated[str | None, Field(exclude=True)] = None
+    """Random and new with every write, so never reused. None until the first."""
+    filed: Annotated[Entry | None, Field(exclude=True)] = field(default=None, compare=False)
+    """The agenda entry as last read or written."""
+    size_bytes: Annotated[int, Field(exclude=True)] = field(default=0, compare=False)
+
+    @classmethod
+    def key_for(cls, pk: str, name: str = "") -> Key:
+        return Key(pk, f"{cls.KIND}#{name}" if name else cls.KIND)
+
+    @property
+    def key(self) -> Key:
+        return self.key_for(self.pk, self.name)
+
+    @property
+    def entry(self) -> Entry | None:
+        return None
+
+    @property
+    def history(self) -> str | None:
+        return None
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return None
+
+    def _due(self, at: datetime | None, held_by: str | None = None) -> Entry | None:
+        if at is None:
+            return None
+        shard = DUE_SHARDS[zlib.crc32(self.pk.encode()) % len(DUE_SHARDS)]
+        return Entry(held_agenda(held_by) if held_by else shard, at)
+
+
+@dataclass(kw_only=True)
+class Count(Record):
+    """How many triggers a tenant has, or tenants a scheduler. Changed only by a `Tally`."""
+
+    KIND = "COUNT"
+
+    value: int = 0
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """An item that is damaged, or from a newer format. It is set aside, never guessed at."""
+
+    key: Key
+    version: str | None
+    problem: str
+    newer: bool = False

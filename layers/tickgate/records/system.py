@@ -1,0 +1,94 @@
+"""Records outside any tenant's partition."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tickgate.models import Declaration, Pause, SchedulerSpec, Stamp
+from tickgate.models.tenants import Role
+from tickgate.records.record import SYSTEM, Record
+
+
+@dataclass(kw_only=True)
+class Scheduler(Record):
+    KIND = "SCHEDULER"
+
+    pk: str = SYSTEM
+    spec: SchedulerSpec = field(default_factory=SchedulerSpec)
+    pauses: list[Pause] = field(default_factory=list)
+
+    @property
+    def transient(self) -> bool:
+        return self.spec.store == "transient"
+
+    def pause_over(self, tenant: str) -> Pause | None:
+        return next((pause for pause in self.pauses if tenant.startswith(pause.prefix or "")), None)
+
+
+@dataclass(kw_only=True)
+class Heartbeat(Record):
+    KIND = "HEARTBEAT"
+
+    pk: str = SYSTEM
+    ticked_at: datetime
+    planned_until: datetime
+    up_since: datetime
+    """The start of the present unbroken series of ticks."""
+
+
+@dataclass(kw_only=True)
+class Manifest(Record):
+    """The jobs declared in code, published by the executor so that nothing else imports it."""
+
+    KIND = "MANIFEST"
+
+    pk: str = SYSTEM
+    jobs: dict[str, Declaration] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Pace(Record):
+    """The declared jobs that have been seen to be short. Only ever a hint."""
+
+    KIND = "PACE"
+
+    pk: str = SYSTEM
+    batch_sizes: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Lift(Record):
+    """A pause, by id, that has ended. The tick wakes whatever it still holds."""
+
+    KIND = "LIFT"
+
+    pk: str = SYSTEM
+    at: datetime
+
+
+@dataclass(kw_only=True)
+class Listing(Record):
+    """A tenant's line in its scheduler's directory."""
+
+    KIND = "LISTING"
+
+    @staticmethod
+    def partition(scheduler: str) -> str:
+        return f"#tenants#{scheduler}"
+
+
+@dataclass(kw_only=True)
+class Credential(Record):
+    """An API key, by id. Its partition is its scope."""
+
+    KIND = "KEY"
+
+    role: Role
+    hash: str
+    created: Stamp
+    label: str | None = None
+    incarnation: str | None = None
+    """Its tenant's, so that a key does not come back to life with the tenant's id."""
+
+    @staticmethod
+    def partition(scheduler: str | None, tenant: str | None) -> str:
+        return f"#keys#{scheduler or ''}#{tenant or ''}"

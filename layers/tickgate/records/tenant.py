@@ -1,0 +1,164 @@
+"""A tenant, and what it has defined."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tickgate.models import JobSpec, Missed, Pause, Stamp, TenantSpec, TriggerSpec
+from tickgate.records.record import HISTORY, Address, Entry, Record
+from tickgate.schedules.specs import Exclusions
+from tickgate.times import EPOCH, SECOND
+from tickgate.tokens import fraction
+
+QUEUES_AGENDA = "queues"
+
+
+@dataclass(kw_only=True)
+class Tenant(Record):
+    """Every round checks and replaces this record, so a tenant's rounds take effect in turn."""
+
+    KIND = "TENANT"
+
+    spec: TenantSpec
+    changed: Stamp
+    incarnation: str
+    pause: Pause | None = None
+    deleting: bool = False
+    queue_url: str | None = None
+    """Its dedicated queue, once that is ready. Until then it shares the pooled one."""
+
+    lines: dict[str, int] = field(default_factory=dict)
+    """How many runs wait in each line."""
+    admissions: list[tuple[int, int]] = field(default_factory=list)
+    """The rate limit's window, as (epoch ms, count)."""
+    busy_at: datetime = EPOCH
+    """When a round last took a slot or changed a line."""
+    rest_until: datetime = EPOCH
+    """No slot is taken before this, because a limit has just been lowered."""
+    paced_until: datetime = EPOCH
+    """No further page of a flood is taken before this, to leave capacity for check-ins."""
+    audit_at: datetime | None = None
+    held_by: str | None = None
+
+    @property
+    def address(self) -> Address:
+        return Address.of(self.pk)
+
+    @property
+    def waiting(self) -> int:
+        return sum(self.lines.values())
+
+    @property
+    def entry(self) -> Entry | None:
+        return None if self.deleting else self._due(self.audit_at, self.held_by)
+
+
+@dataclass(kw_only=True)
+class Provision(Record):
+    """What a tenant has, or is about to have, on AWS. Names are written before they are used."""
+
+    KIND = "PROVISION"
+
+    look_at: datetime | None
+    claimed: str | None = None
+    """The token of the provisioner at work on it, until `look_at`."""
+    queue_name: str | None = None
+    retiring: bool = False
+    """The queue is on its way out, and is not to be used again."""
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._due(self.look_at) or Entry(QUEUES_AGENDA, EPOCH)
+
+
+@dataclass(kw_only=True)
+class Replan(Record):
+    """A walk through the tenant's triggers, after its time zone or a calendar changed."""
+
+    KIND = "REPLAN"
+
+    look_at: datetime
+    cursor: str | None = None
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._due(self.look_at)
+
+
+@dataclass(kw_only=True)
+class Job(Record):
+    KIND = "JOB"
+
+    spec: JobSpec
+    changed: Stamp
+
+
+@dataclass(kw_only=True)
+class Calendar(Record):
+    KIND = "CALENDAR"
+
+    spec: Exclusions
+    changed: Stamp
+
+
+@dataclass(kw_only=True)
+class Trigger(Record):
+    KIND = "TRIGGER"
+
+    spec: TriggerSpec
+    changed: Stamp
+    created_at: datetime
+    incarnation: str
+    """Tells this trigger from a deleted one of the same name."""
+    series: str
+    """Seeds run ids and jitter. New with the trigger, and whenever a one-shot is set again."""
+    zone: str
+    """The tenant's time zone when `next_at` was worked out."""
+    watched_since: datetime
+    """Occurrences before this fell in a pause or an outage, and may be misfires."""
+
+    next_at: datetime | None = None
+    """The next occurrence, before jitter."""
+    owed: datetime | None = None
+    """The latest occurrence that was due when the schedule was changed."""
+    owed_rest: Missed | None = None
+    last_at: datetime | None = None
+    last_run: str | None = None
+    open_runs: list[str] = field(default_factory=list)
+    """Runs not yet seen to finish, oldest first. All but the first wait their turn."""
+    blocked: bool = False
+    """Enough runs wait their turn already. It goes on when the first of them finishes."""
+    pause: Pause | None = None
+    held_by: str | None = None
+    error: str | None = None
+
+    def jittered(self, occurrence: datetime) -> datetime:
+        if not self.spec.jitter:
+            return occurrence
+        share = fraction(self.series, occurrence.timestamp())
+        return occurrence + (self.spec.jitter * share) // SECOND * SECOND
+
+    @property
+    def fire_at(self) -> datetime | None:
+        occurrence = self.owed or self.next_at
+        return occurrence and self.jittered(occurrence)
+
+    @property
+    def entry(self) -> Entry | None:
+        if self.pause or self.blocked or self.error:
+            return None
+        return self._due(self.fire_at, self.held_by)
+
+
+@dataclass(kw_only=True)
+class Change(Record):
+    """An edit or the end of a pause, named `subject#time`, kept for `explain`."""
+
+    KIND = "CHANGE"
+
+    by: Stamp
+    lifted: Pause | None = None
+    before: TriggerSpec | None = None
+
+    @property
+    def expires_at(self) -> datetime:
+        return self.by.at + HISTORY

@@ -1,0 +1,178 @@
+"""Runs, the lines that they wait in, and the ledger of slots that lets them start."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, get_args
+
+from tickgate.models import Attempt, Missed, Retry, Stamp
+from tickgate.models.runs import FinalState, Origin, Reason, RunState
+from tickgate.records.record import HISTORY, Address, Entry, Record
+from tickgate.times import epoch_ms
+from tickgate.tokens import digest
+
+FINAL_STATES = get_args(FinalState)
+
+
+def sortable(instant: datetime) -> str:
+    return f"{epoch_ms(instant):011x}"
+
+
+def run_id(at: datetime, *identity: object) -> str:
+    """Ordered by time, and the same for the same occurrence whoever works it out."""
+    return sortable(at) + digest(*identity)[:13]
+
+
+def failures_agenda(scheduler: str) -> str:
+    return f"failed#{scheduler}"
+
+
+def history_of(pk: str, trigger: str) -> str:
+    return f"{pk}#{trigger}"
+
+
+@dataclass(kw_only=True)
+class Run(Record):
+    """Stays `reserved` while it runs: that it has started is written on its slot."""
+
+    KIND = "RUN"
+
+    job: str
+    origin: Origin
+    scheduled_for: datetime
+    data: dict[str, Any] = field(default_factory=dict)
+    priority: int = 0
+    trigger: str | None = None
+    incarnation: str | None = None
+    """Its trigger's. The run is cancelled if that trigger goes before it starts."""
+    missed: Missed | None = None
+    missed_for: Reason | None = None
+    request_key: str | None = None
+    requested: Stamp | None = None
+    cancelled: Stamp | None = None
+
+    state: RunState = "scheduled"
+    reason: Reason | None = None
+    look_at: datetime | None = None
+    held_by: str | None = None
+    due_at: datetime | None = None
+    """When its next attempt could have started, if nothing has held it since."""
+    wait: str | None = None
+    slot: str | None = None
+    token: str | None = None
+    """Its slot's."""
+    alone: bool = False
+    """It was handed back, so it is not put in a batch again."""
+    followed: bool = False
+    """Another run of its trigger waits for it, so it stays on the agenda when it finishes."""
+    job_missing_since: datetime | None = None
+
+    attempts: list[Attempt] = field(default_factory=list)
+    attempt: int = 1
+    failures: int = 0
+    losses: int = 0
+    checkpoint: Any = None
+    finished_at: datetime | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.state in FINAL_STATES
+
+    @property
+    def buffered(self) -> bool:
+        return self.state == "waiting" and self.reason == "overlap"
+
+    @property
+    def recovering(self) -> bool:
+        return bool(self.attempts) and self.attempts[-1].outcome == "lost"
+
+    @property
+    def turn(self) -> str:
+        """Sorts as the run is served: higher priority first, then oldest first."""
+        return f"{5000 - self.priority}#{self.name}"
+
+    @property
+    def entry(self) -> Entry | None:
+        if self.look_at is None and self.state == "failed" and self.finished_at:
+            return Entry(failures_agenda(Address.of(self.pk).scheduler), self.finished_at)
+        return self._due(self.look_at, self.held_by)
+
+    @property
+    def history(self) -> str | None:
+        return self.trigger and history_of(self.pk, self.trigger)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.finished_at + HISTORY if self.finished_at and not self.look_at else None
+
+
+@dataclass(kw_only=True)
+class Receipt(Record):
+    """Remembers which run a request's `key` gave."""
+
+    KIND = "RECEIPT"
+
+    run: str
+    fingerprint: str
+    keep_until: datetime
+
+    @property
+    def expires_at(self) -> datetime:
+        return self.keep_until
+
+
+@dataclass(kw_only=True)
+class Wait(Record):
+    """A place in line, named `line#turn`."""
+
+    KIND = "WAIT"
+
+    since: datetime
+
+    @property
+    def line(self) -> str:
+        return self.name.partition("#")[0]
+
+    @property
+    def turn(self) -> str:
+        return self.name.partition("#")[2]
+
+    @property
+    def run(self) -> str:
+        return self.name.rpartition("#")[2]
+
+
+@dataclass(kw_only=True)
+class Seat(Record):
+    """A slot's claim on an execution group, named `group#n`. It comes and goes with the slot."""
+
+    KIND = "SEAT"
+
+
+@dataclass(kw_only=True)
+class Slot(Record):
+    """The right to have one attempt in flight, named by a number below the tenant's limit.
+
+    The limit is exact because only that many names exist. A counter would conflict and leak.
+    """
+
+    KIND = "SLOT"
+
+    token: str
+    job: str
+    runs: list[str]
+    """Run one after another."""
+    resend_at: datetime
+    sends: int = 1
+    groups: list[str] = field(default_factory=list)
+    seats: list[str] = field(default_factory=list)
+    retry: Retry = field(default_factory=Retry)
+    recover: bool = True
+
+    owner: str | None = None
+    started_at: datetime | None = None
+    lease_until: datetime | None = None
+    stop: list[str] = field(default_factory=list)
+    """Runs that were cancelled after the slot started."""
+
+    def holds(self, run: Run) -> bool:
+        return run.state == "reserved" and run.token == self.token

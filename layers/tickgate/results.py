@@ -1,0 +1,57 @@
+"""What passes between an executor and its worker: a task one way, a result the other."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from tickgate.models import Declaration, Missed
+from tickgate.models.runs import Outcome
+from tickgate.models.targets import Target
+
+MAX_ERROR_LENGTH = 2000
+
+
+class Task(BaseModel):
+    scheduler: str
+    tenant: str
+    trigger: str | None
+    run_id: str
+    job: str
+    target: Target
+    data: dict[str, Any]
+    attempt: int
+    scheduled_for: datetime
+    missed: Missed | None
+    recovering: bool
+    checkpoint: Any
+    timeout: timedelta
+
+    @property
+    def log_keys(self) -> dict[str, str | None]:
+        return {
+            "scheduler": self.scheduler,
+            "tenant": self.tenant,
+            "trigger": self.trigger,
+            "run": self.run_id,
+            "job": self.job,
+        }
+
+
+class Result(BaseModel):
+    outcome: Outcome
+    error: str | None = None
+    final: bool = False
+    """Trying again would not help."""
+    delay: timedelta = timedelta(0)
+    """How long to snooze, or the least to wait before a retry."""
+    checkpoint: Any = None
+    elapsed: timedelta | None = None
+    """How long the job itself took."""
+
+
+class Inventory(BaseModel):
+    """The jobs that a worker found in the deployment's code, or why it found none."""
+
+    jobs: dict[str, Declaration] = {}
+    error: str | None = None

@@ -1,0 +1,56 @@
+"""Records into items, and back."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from tickgate.records import Count, Key, Record, Unreadable
+from tickgate.store.item import FORMAT, Item
+from tickgate.times import epoch_ms
+
+KINDS = {kind.KIND: kind for kind in Record.__subclasses__()}
+
+RawItem = dict[str, dict[str, Any]]
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Record]:
+    return TypeAdapter(KINDS[kind])
+
+
+def encode(record: Record, version: str, model: type[Item]) -> Item:
+    # Defaults are left out to keep items under a write unit, so they are part of the format.
+    body = _adapter(record.KIND).dump_json(record, exclude_defaults=True).decode()
+    item = model(*record.key, format=FORMAT, version=version, body=body, history=record.history)
+    if entry := record.entry:
+        item.agenda, item.agenda_ms = entry.agenda, epoch_ms(entry.at)
+    if expires_at := record.expires_at:
+        item.expires_s = int(expires_at.timestamp())
+    return item
+
+
+def key_of(raw: RawItem) -> Key:
+    return Key(raw["pk"]["S"], raw["sk"]["S"])
+
+
+def decode(raw: RawItem) -> Record | Unreadable:
+    key, version = key_of(raw), raw.get("version", {}).get("S")
+    stored_format = float(raw.get("format", {}).get("N", 0))
+    if stored_format > FORMAT:
+        problem = f"it has format {stored_format:g}, and this release reads {FORMAT}"
+        return Unreadable(key, version, problem, newer=True)
+    if "tally" in raw:
+        return Count(pk=key.pk, value=int(raw["tally"]["N"]))
+    kind, body = key.sk.partition("#")[0], raw.get("body", {}).get("S")
+    if not (kind in KINDS and body and version):
+        return Unreadable(key, version, "it is not a record")
+    try:
+        record = _adapter(kind).validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return Unreadable(key, version, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    if record.key != key:
+        return Unreadable(key, version, "its body belongs to another key")
+    record.version, record.filed, record.size_bytes = version, record.entry, len(body)
+    return record

@@ -1,0 +1,1 @@
+"""The process in which jobs run. It knows nothing of the table."""

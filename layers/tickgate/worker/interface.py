@@ -1,0 +1,20 @@
+"""What an executor needs of a worker. Times are seconds on the monotonic clock."""
+
+from typing import Protocol
+
+from tickgate.results import Inventory, Result, Task
+
+
+class Worker(Protocol):
+    def prepare(self) -> Inventory:
+        """Be ready to start a task at once."""
+
+    def start(self, task: Task, deadline_s: float) -> None:
+        """The task is killed at the deadline, even if the caller has stalled or died by then."""
+
+    def extend(self, deadline_s: float) -> None: ...
+
+    def wait(self, until_s: float) -> Result | None:
+        """None if the task is still running."""
+
+    def kill(self) -> None: ...

@@ -1,0 +1,58 @@
+"""The worker's side: import the jobs once, then perform one task after another."""
+
+import json
+import logging
+import os
+import sys
+from multiprocessing.connection import Connection
+
+from tickgate.jobs import Jobs
+from tickgate.logs import new_logger
+from tickgate.results import Inventory, Result, Task
+from tickgate.settings import Settings
+from tickgate.worker.loading import load_jobs
+from tickgate.worker.perform import Performer, describe
+
+
+def serve(channel: Connection, log_fd: int) -> None:
+    pid, settings = os.getpid(), Settings.from_environment()
+    for fd in (channel.fileno(), log_fd):
+        os.set_inheritable(fd, False)
+    # Every logger, the libraries' too, writes lines that carry the run's ids.
+    logger = new_logger("job", os.fdopen(log_fd, "w"))
+    logging.basicConfig(handlers=[logger.registered_handler], level=logging.INFO)
+    for chatty in ("botocore", "urllib3"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+    jobs, problem = Jobs(), None
+    try:
+        _fetch_secrets(settings)
+        jobs = load_jobs(settings.jobs) if settings.jobs else jobs
+    except BaseException as error:
+        problem = f"cannot import the jobs in {settings.jobs}: {describe(error)}"
+    declarations = {name: job.declaration for name, job in jobs.items()}
+    channel.send_bytes(Inventory(jobs=declarations, error=problem).model_dump_json().encode())
+
+    performer = Performer(jobs, settings)
+    while True:
+        task = Task.model_validate_json(channel.recv_bytes())
+        logger.append_keys(**task.log_keys)
+        if problem and task.target.type == "python":
+            result = Result(outcome="failed", error=problem)
+        else:
+            result = performer.perform(task)
+        if os.getpid() != pid:
+            os._exit(0)  # The job forked, and this is the child.
+        channel.send_bytes(result.model_dump_json().encode())
+
+
+def _fetch_secrets(settings: Settings) -> None:
+    if settings.secrets:
+        from aws_lambda_powertools.utilities.parameters import get_secret
+
+        for name, secret in json.loads(settings.secrets).items():
+            os.environ[name] = str(get_secret(secret))
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])), int(sys.argv[2]))

@@ -1,0 +1,50 @@
+"""Whatever a job prints, as log lines that say whose it is."""
+
+import logging
+
+from aws_lambda_powertools import Logger
+
+from tickgate.logs import log
+
+MAX_LINES = 10_000
+MAX_BYTES = 1_000_000
+LONGEST_LINE = 16_000
+
+
+class Output:
+    """Each attempt has an allowance, so that a runaway loop cannot run up the log bill."""
+
+    def __init__(self, logger: Logger) -> None:
+        self._logger = logger
+        self.begin({})
+
+    def begin(self, keys: dict[str, str | None]) -> None:
+        self._keys, self._partial, self._lines, self._bytes = keys, b"", 0, 0
+
+    @property
+    def _spent(self) -> bool:
+        return self._lines >= MAX_LINES or self._bytes >= MAX_BYTES
+
+    def write(self, chunk: bytes) -> None:
+        if self._spent:
+            return
+        *lines, self._partial = (self._partial + chunk).split(b"\n")
+        for line in lines:
+            self._log(line)
+        if len(self._partial) >= LONGEST_LINE:
+            self.end()
+
+    def end(self) -> None:
+        if self._partial:
+            self._log(self._partial)
+            self._partial = b""
+
+    def _log(self, line: bytes) -> None:
+        if self._spent:
+            return
+        text = line[:LONGEST_LINE].decode(errors="replace")
+        log(self._logger, "job.output", message=text, **self._keys)
+        self._lines, self._bytes = self._lines + 1, self._bytes + len(line)
+        if self._spent:
+            message = "the rest of this attempt's output is dropped"
+            log(self._logger, "job.output", logging.WARNING, message=message, **self._keys)

@@ -1,0 +1,147 @@
+"""The executor's side of the worker: a warm process that can be killed at any moment."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Pipe, wait
+
+from tickgate.results import Inventory, Result, Task
+from tickgate.worker import guard
+from tickgate.worker.output import Output
+
+IMPORT_TIMEOUT_S = 30
+LIVENESS_S = 0.5
+"""A job's own children can keep the pipes open after the worker has died."""
+
+
+class ProcessWorker:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._child: _Child | None = None
+        self._inventory = Inventory()
+
+    def prepare(self) -> Inventory:
+        if self._child and self._child.alive and self._inventory.error is None:
+            return self._inventory
+        self.kill()
+        child = self._child = _Child(self._output)
+        self._output.begin({})
+        try:
+            reply = child.receive(time.monotonic() + IMPORT_TIMEOUT_S)
+            problem = f"importing the jobs took over {IMPORT_TIMEOUT_S} s"
+        except EOFError:
+            reply, problem = None, f"while importing the jobs, {child.end()}"
+        if reply is None:
+            self.kill()
+        self._inventory = (
+            Inventory.model_validate_json(reply) if reply else Inventory(error=problem)
+        )
+        return self._inventory
+
+    def start(self, task: Task, deadline_s: float) -> None:
+        if self._child:
+            self._output.begin(task.log_keys)
+            self.extend(deadline_s)
+            with suppress(OSError):  # It has died, which `wait` reports.
+                self._child.channel.send_bytes(task.model_dump_json().encode())
+
+    def extend(self, deadline_s: float) -> None:
+        if self._child:
+            self._child.set_deadline(deadline_s)
+
+    def wait(self, until_s: float) -> Result | None:
+        if self._child is None:
+            return Result(outcome="failed", error=self._inventory.error)
+        try:
+            reply = self._child.receive(until_s)
+        except EOFError:
+            error, self._child = self._child.end(), None
+            return Result(outcome="lost", error=error)
+        if reply is None:
+            return None
+        self.extend(guard.NEVER)
+        return Result.model_validate_json(reply)
+
+    def kill(self) -> None:
+        if self._child:
+            self._child.end()
+            self._child = None
+
+
+class _Child:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.channel, theirs = Pipe()
+        self._printed, printing = os.pipe()
+        os.set_blocking(self._printed, False)
+        logs = os.dup(1)
+        self._worker = subprocess.Popen(
+            [sys.executable, "-u", "-m", "tickgate.worker.main", str(theirs.fileno()), str(logs)],
+            # Lambda puts the layers on the path by hand, so a child would not find them.
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.DEVNULL,
+            stdout=printing,
+            stderr=printing,
+            pass_fds=(theirs.fileno(), logs),
+            start_new_session=True,
+        )
+        theirs.close()
+        os.close(printing)
+        os.close(logs)
+        self._guard = subprocess.Popen(
+            [sys.executable, "-I", "-S", guard.__file__, str(self._worker.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._worker.poll() is None and self._guard.poll() is None
+
+    def set_deadline(self, deadline_s: float) -> None:
+        assert self._guard.stdin
+        with suppress(BrokenPipeError):
+            self._guard.stdin.write(guard.DEADLINE.pack(deadline_s))
+
+    def receive(self, until_s: float) -> bytes | None:
+        """None if nothing came in time. Raises EOFError if the worker is dead."""
+        while True:
+            left_s = until_s - time.monotonic()
+            ready = wait([self.channel, self._printed], max(0, min(left_s, LIVENESS_S)))
+            if self._printed in ready:
+                self._relay()
+            if self.channel in ready:
+                self._output.end()
+                try:
+                    return self.channel.recv_bytes()
+                except OSError as error:
+                    raise EOFError from error
+            if not self.alive:
+                raise EOFError
+            if left_s <= 0:
+                return None
+
+    def _relay(self) -> None:
+        with suppress(BlockingIOError):
+            self._output.write(os.read(self._printed, 1 << 20))
+
+    def end(self) -> str:
+        """Kill the worker and all that it started, and say how it ended."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._worker.pid, signal.SIGKILL)
+        self._guard.kill()
+        self._guard.communicate()
+        status = self._worker.wait()
+        self._relay()
+        self._output.end()
+        self.channel.close()
+        os.close(self._printed)
+        if status < 0:
+            return f"the worker was killed by signal {-status} ({signal.strsignal(-status)})"
+        return f"the worker exited with status {status}"
