@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, WithJsonSchema
 
+MILLISECOND = timedelta(milliseconds=1)
 SECOND = timedelta(seconds=1)
 MINUTE = timedelta(minutes=1)
 HOUR = timedelta(hours=1)
@@ -61,7 +62,7 @@ def _seconds_in(text: str) -> float:
 
 
 def format_duration(duration: timedelta) -> str:
-    rest_ms, text = round(duration / timedelta(milliseconds=1)), ""
+    rest_ms, text = round(duration / MILLISECOND), ""
     for unit in ("d", "h", "m", "s", "ms"):
         count, rest_ms = divmod(rest_ms, round(_UNIT_SECONDS[unit] * 1000))
         text += f"{count}{unit}" if count else ""
@@ -94,7 +95,7 @@ def format_instant(instant: datetime) -> str:
 
 def epoch_ms(instant: datetime) -> int:
     """Rounded up, so that a time read back from a key is never early."""
-    return -((EPOCH - instant) // timedelta(milliseconds=1))
+    return -((EPOCH - instant) // MILLISECOND)
 
 
 def from_epoch_ms(ms: float) -> datetime:

@@ -18,6 +18,7 @@ from tickgate.api import (  # noqa: F401
     backfill,
     bulk,
     calendars,
+    dashboard,
     explain,
     jobs,
     keys,

@@ -92,7 +92,7 @@ class Inquiry:
             return self._say("ran", "Its run is under way.", run)
         last = run.attempts[-1]
         error = f": {last.error.splitlines()[0]}" if last.error else ""
-        detail = f"It ran, and is {run.state}. Attempt {last.number} {last.outcome}{error}"
+        detail = f"It ran. State: {run.state}. Attempt {last.number}: {last.outcome}{error}"
         return self._say("ran", detail, run)
 
     def _about_merged(self, run: Run) -> models.Explanation:

@@ -3,8 +3,9 @@
 import inspect
 from functools import cache
 from http import HTTPStatus
-from typing import Any
+from typing import Any, get_origin
 
+from aws_lambda_powertools.event_handler import Response
 from pydantic import TypeAdapter
 
 from tickgate.api.access import Need
@@ -17,14 +18,15 @@ REFERENCE = "#/components/schemas/{model}"
 @cache
 def document() -> dict[str, Any]:
     wanted: list[Any] = [("problem", "serialization", TypeAdapter(Problem))]
-    for route in ROUTES:
+    routes = [route for route in ROUTES if get_origin(route.answer) is not Response]
+    for route in routes:
         wanted.append(((route, "return"), "serialization", TypeAdapter(route.answer)))
         for name, parameter in (route.scope | route.parameters).items():
             wanted.append(((route, name), "validation", parameter.adapter))
     by_key, definitions = TypeAdapter.json_schemas(wanted, ref_template=REFERENCE)
     schemas = {key: schema for (key, _), schema in by_key.items()}
     paths: dict[str, dict[str, Any]] = {}
-    for route in ROUTES:
+    for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",

@@ -59,7 +59,18 @@ def collect(
     return Page(kept, cursor_at(after))
 
 
-def listed(call: Call, kind: type[R], pk: str, cursor: str | None, limit: int) -> Page[R]:
-    """One kind of record, in order of name."""
-    page = collect(lambda at, n: call.store.page(kind, pk, after=at, limit=n), cursor, limit)
+def by_name(
+    call: Call, kind: type[R], pk: str, cursor: str | None, limit: int, prefix: str | None = None
+) -> Page[R | Unreadable]:
+    def fetch(after: str | None, count: int) -> Page[R | Unreadable]:
+        return call.store.page(kind, pk, prefix=prefix or "", after=after, limit=count)
+
+    return collect(fetch, cursor, limit)
+
+
+def listed(
+    call: Call, kind: type[R], pk: str, cursor: str | None, limit: int, prefix: str | None = None
+) -> Page[R]:
+    """Without the items that cannot be read."""
+    page = by_name(call, kind, pk, cursor, limit, prefix)
     return Page([item for item in page.items if isinstance(item, kind)], page.next)

@@ -75,6 +75,7 @@ def _present(call: Call, trigger: Trigger, last_run: models.Run | None) -> model
         last_run=last_run,
         pause=pause,
         error=error,
+        created_at=trigger.created_at,
         changed=trigger.changed,
         etag=trigger_etag(trigger),
     )

@@ -12,6 +12,7 @@ from tickgate.api.routing import S, T, route
 from tickgate.engine import provision, replan
 from tickgate.engine.system import DEFAULT_SCHEDULER
 from tickgate.errors import Invalid
+from tickgate.models.fields import Id
 from tickgate.records import SYSTEM, Address, Count, Draft, Listing, Scheduler, Slot, Tenant, Wait
 from tickgate.tokens import new_token
 
@@ -33,6 +34,7 @@ def _usage(call: Call, tenant: Tenant) -> models.Usage:
         in_flight=len(list(store.each(Slot, pk))) if tenant.entry else 0,
         triggers=call.read([Count.key_for(pk)]).count(pk),
         waiting=tenant.waiting,
+        lateness=tenant.lateness_ms and tenant.lateness_ms / 1000,
         oldest_wait=since and round(max(0, (call.now - since).total_seconds()), 3),
     )
 
@@ -65,10 +67,10 @@ def _live(call: Call) -> Tenant:
 
 @route("GET", f"{S}/tenants", Need.ADMIN)
 def list_tenants(
-    call: Call, cursor: Cursor | None = None, limit: Limit = DEFAULT_LIMIT
+    call: Call, prefix: Id | None = None, cursor: Cursor | None = None, limit: Limit = DEFAULT_LIMIT
 ) -> models.Page[models.Tenant]:
     scheduler = call.scheduler.name
-    page = listed(call, Listing, Listing.partition(scheduler), cursor, limit)
+    page = listed(call, Listing, Listing.partition(scheduler), cursor, limit, prefix)
     pks = [Address(scheduler, listing.name).pk for listing in page.items]
     items = call.read(kind.key_for(pk) for pk in pks for kind in (Tenant, Count))
     tenants = [item for pk in pks if isinstance(item := items[Tenant.key_for(pk)], Tenant)]

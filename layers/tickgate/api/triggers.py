@@ -7,7 +7,7 @@ from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call, LostRace
 from tickgate.api.editing import patched, paused, resumed
-from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, collect
+from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, by_name
 from tickgate.api.presenting import present_triggers, trigger_etag
 from tickgate.api.routing import T, route
 from tickgate.api.runs import cancel_runs, commit_cancellations, requested_run, runs_of, submit
@@ -41,11 +41,12 @@ def _own(call: Call, name: str) -> Trigger:
 
 @route("GET", f"{T}/triggers", Need.VIEWER, durable=True)
 def list_triggers(
-    call: Call, cursor: Cursor | None = None, limit: Limit = DEFAULT_LIMIT
+    call: Call,
+    prefix: Name | None = None,
+    cursor: Cursor | None = None,
+    limit: Limit = DEFAULT_LIMIT,
 ) -> models.Page[models.Trigger | models.BrokenTrigger]:
-    page = collect(
-        lambda at, n: call.store.page(Trigger, call.pk, after=at, limit=n), cursor, limit
-    )
+    page = by_name(call, Trigger, call.pk, cursor, limit, prefix)
     shown = iter(present_triggers(call, [each for each in page.items if isinstance(each, Trigger)]))
     items = [_broken(each) if isinstance(each, Unreadable) else next(shown) for each in page.items]
     return models.Page(items=items, next=page.next)

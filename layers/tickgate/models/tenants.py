@@ -71,6 +71,8 @@ class Usage(Model):
     waiting: int
     oldest_wait: float | None
     """Seconds since the longest-waiting run at the head of a line was due."""
+    lateness: float | None
+    """Seconds between due and admitted, for the latest run that was admitted."""
 
 
 class Tenant(TenantSpec):

@@ -47,6 +47,8 @@ class Trigger(TriggerSpec):
     last_run: Run | None
     pause: Pause | None
     error: str | None
+    created_at: Instant
+    """What `every` counts from, where there is no `start_at`."""
     changed: Stamp
     etag: str
 

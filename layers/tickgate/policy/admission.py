@@ -12,7 +12,7 @@ from tickgate.policy import rate
 from tickgate.policy.lifecycle import finish, leave_line, miss_job, move
 from tickgate.policy.view import View
 from tickgate.records import Job, Run, Seat, Slot, UnreadableError, Wait
-from tickgate.times import SECOND
+from tickgate.times import MILLISECOND, SECOND
 from tickgate.tokens import new_token
 
 MAIN_LINE = ""
@@ -178,6 +178,8 @@ class Gate:
 
     def _reserve(self, candidate: Candidate, slot: Slot) -> None:
         run, due_at = candidate.run, candidate.run.due_at
+        since = candidate.wait.since if candidate.wait else due_at or self.view.now
+        self.tenant.lateness_ms = (self.view.now - since) // MILLISECOND
         self._leave_line(candidate)
         move(run, "reserved")
         run.slot, run.token, run.due_at = slot.name, slot.token, due_at

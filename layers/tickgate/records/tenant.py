@@ -32,6 +32,8 @@ class Tenant(Record):
     """The rate limit's window, as (epoch ms, count)."""
     busy_at: datetime = EPOCH
     """When a round last took a slot or changed a line."""
+    lateness_ms: int | None = None
+    """Of the latest run that a round admitted."""
     rest_until: datetime = EPOCH
     """No slot is taken before this, because a limit has just been lowered."""
     paced_until: datetime = EPOCH
