@@ -1,0 +1,1 @@
+"""`make demo`: three tenants, a flood and a failure, on `tickgate dev`."""

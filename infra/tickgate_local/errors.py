@@ -1,0 +1,6 @@
+class CannotStart(Exception):
+    """Says what stops `tickgate dev` from starting, and what to do about it."""
+
+
+class InvocationFailed(Exception):
+    """A handler raised, timed out or died."""

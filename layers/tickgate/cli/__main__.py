@@ -1,0 +1,3 @@
+from tickgate.cli import main
+
+main()

@@ -1,0 +1,137 @@
+"""The poller and a real pool, with environments that do as the test says."""
+
+import asyncio
+import time
+
+import boto3
+import pytest
+from moto import mock_aws
+from moto.awslambda.models import LambdaBackend
+from moto.sqs.models import Queue
+
+from tickgate_local import cloud, mends, pool
+from tickgate_local.poller import Poller
+from tickgate_local.pool import Pool, Size
+
+
+class World:
+    def __init__(self, settings, size, invocations, **mapping):
+        self.settings, self.invocations, self.sqs = settings, invocations, boto3.client("sqs")
+        self.pool = Pool("executor", size, None)
+        self.maintaining = asyncio.create_task(self.pool.maintain())
+        self.poller = Poller(self.pool)
+        self.poller.connect(settings.pooled_queue_url, self.pool, **mapping)
+        self.poller.start()
+
+    def send(self, *bodies, url=None, **options):
+        """A body's first letter is its group."""
+        url = url or self.settings.pooled_queue_url
+        for body in bodies:
+            self.sqs.send_message(QueueUrl=url, MessageBody=body, MessageGroupId=body[0], **options)
+
+    async def next(self):
+        """The next invocation's bodies, and the future that ends it."""
+        self.records, end = await asyncio.wait_for(self.invocations.get(), 30)
+        return [record["body"] for record in self.records], end
+
+
+@pytest.fixture
+def play(monkeypatch):
+    invocations = asyncio.Queue()
+
+    class Environment:
+        alive = True
+
+        def __init__(self, *_):
+            pass
+
+        async def start(self, _):
+            pass
+
+        async def invoke(self, event):
+            end = asyncio.get_running_loop().create_future()
+            invocations.put_nowait((event["Records"], end))
+            return await end
+
+    def play(story, size, **mapping):
+        async def main():
+            await story(World(settings, size, invocations, **mapping))
+
+        asyncio.run(main())
+
+    mends.install()
+    monkeypatch.setattr(pool, "Environment", Environment)
+    # A poller hooks these for the life of its process, so they are put back afterwards.
+    monkeypatch.setattr(Queue, "add_message", Queue.add_message)
+    for verb in ("create", "update", "delete"):
+        name = f"{verb}_event_source_mapping"
+        monkeypatch.setattr(LambdaBackend, name, getattr(LambdaBackend, name))
+    with mock_aws():
+        settings = cloud.create("key")
+        yield play
+
+
+def test_a_quiet_group_goes_ahead_of_a_flood(play):
+    async def story(world):
+        world.send(*(f"f{n}" for n in range(20)))
+        (_, first), _ = await world.next(), await world.next()
+        world.send("q")
+        first.set_result(None)
+        assert (await world.next())[0] == ["q"]
+
+    play(story, Size(2, 2, 0))
+
+
+def test_a_flood_grows_the_pool_but_never_takes_its_last_environment(play):
+    async def story(world):
+        world.send(*(f"f{n}" for n in range(20)))
+        assert [(await world.next())[0] for _ in range(4)] == [["f0"], ["f1"], ["f2"], ["f3"]]
+        world.send("q")
+        assert (await world.next())[0] == ["q"]
+
+    play(story, Size(2, 5, spares=2))
+
+
+def test_only_the_reported_failures_of_a_batch_come_again(play):
+    async def story(world):
+        world.send("a1", "a2", "b1")
+        bodies, end = await world.next()
+        assert bodies == ["a1", "a2", "b1"]
+        end.set_result({"batchItemFailures": [{"itemIdentifier": world.records[1]["messageId"]}]})
+        assert (await world.next())[0] == ["a2"]
+        assert world.records[0]["attributes"]["ApproximateReceiveCount"] == "2"
+
+    play(story, Size(1, 1, 0), batch_size=10)
+
+
+def test_a_delayed_message_is_never_early_and_a_purged_one_never_comes(play):
+    async def story(world):
+        world.send("purged")
+        world.sqs.purge_queue(QueueUrl=world.settings.pooled_queue_url)
+        sent_s = time.time()
+        world.send("delayed", DelaySeconds=1)
+        assert (await world.next())[0] == ["delayed"]
+        assert time.time() - sent_s >= 0.999
+
+    play(story, Size(1, 1, 0))
+
+
+def test_a_queue_is_read_once_it_has_a_mapping_and_within_its_concurrency(play):
+    async def story(world):
+        url = world.sqs.create_queue(QueueName="tickgate-acme")["QueueUrl"]
+        world.send("a", "b", "c", url=url)
+        world.send("pooled")
+        assert (await world.next())[0] == ["pooled"]
+        boto3.client("lambda").create_event_source_mapping(
+            EventSourceArn=world.settings.dead_letter_arn.replace("_dead_letter", "-acme"),
+            FunctionName=world.settings.executor_arn,
+            BatchSize=1,
+            ScalingConfig={"MaximumConcurrency": 2},
+        )
+        (a, end), (b, _) = await world.next(), await world.next()
+        world.send("pooled again")
+        assert (a, b, (await world.next())[0]) == (["a"], ["b"], ["pooled again"])
+        end.set_result(None)
+        assert (await world.next())[0] == ["c"]
+
+    play(story, Size(8, 8, 0))
