@@ -77,7 +77,7 @@ class _Child:
         self.channel, theirs = Pipe()
         self._printed, printing = os.pipe()
         os.set_blocking(self._printed, False)
-        logs = os.dup(1)
+        logs = os.dup(sys.stdout.fileno())
         self._worker = subprocess.Popen(
             [sys.executable, "-u", "-m", "tickgate.worker.main", str(theirs.fileno()), str(logs)],
             # Lambda puts the layers on the path by hand, so a child would not find them.
