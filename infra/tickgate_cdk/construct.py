@@ -17,8 +17,9 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from tickgate.engine.provision import PROVISIONERS
 from tickgate_cdk.functions import Functions, variables
-from tickgate_cdk.gateway import Gateway
+from tickgate_cdk.gateway import Gateway, admin_secret
 from tickgate_cdk.job_role import JobRole
 from tickgate_cdk.lifecycle import Lifecycle
 from tickgate_cdk.monitoring import Monitoring
@@ -26,7 +27,6 @@ from tickgate_cdk.options import check_lists, check_range, check_variables
 from tickgate_cdk.packages import Packages
 from tickgate_cdk.permissions import Permissions, role_of, with_qualifiers
 from tickgate_cdk.queues import Queues
-from tickgate_cdk.statements import acknowledge
 from tickgate_cdk.table import create_table
 from tickgate_cdk.tick import Tick
 
@@ -93,7 +93,7 @@ class Tickgate(Construct):
         self.table = table or create_table(self, warm_throughput)
         self.queues = queues = Queues(self, "Queues", prefix=self.deployment)
         self.event_bus = events.EventBus(self, "Bus", event_bus_name=self.deployment)
-        self.admin_secret = self._admin_secret()
+        self.admin_secret = admin_secret(self)
 
         shared = variables(
             table=self.table.table_name,
@@ -178,7 +178,7 @@ class Tickgate(Construct):
             recursive_loop=loop,
         )
         permissions.of_provisioner(self.provisioner, self.executor)
-        _consume(self.provisioner, queues.provision, concurrency=2).node.add_dependency(
+        _consume(self.provisioner, queues.provision, concurrency=PROVISIONERS).node.add_dependency(
             lifecycle.own_tenant_queues(live, self.provisioner, queues.dead_letter.queue_arn)
         )
 
@@ -233,22 +233,10 @@ class Tickgate(Construct):
         digest = hashlib.sha256(f"{stack.stack_name}/{self.node.path}".encode())
         return f"tickgate-{digest.hexdigest()[:12]}"
 
-    def _admin_secret(self) -> secretsmanager.Secret:
-        secret = secretsmanager.Secret(
-            self,
-            "AdminKey",
-            description=f"The first admin key of {self.node.path}",
-            generate_secret_string=secretsmanager.SecretStringGenerator(
-                password_length=48, exclude_punctuation=True
-            ),
-        )
-        acknowledge(secret, "SMG4", "Callers hold this key, so the deployer times its rotation.")
-        return secret
-
     def _output(self, name: str, value: str, description: str) -> None:
         path = self.node.path.removeprefix(Stack.of(self).node.path)
         key = re.sub(r"[^A-Za-z0-9]", "", path) + name
-        CfnOutput(self, name, key=key, value=value, description=description)
+        CfnOutput(self, f"{name}Output", key=key, value=value, description=description)
 
 
 def _consume(

@@ -1,9 +1,13 @@
-"""The HTTP API in front of the api function: throttled, and logged."""
+"""The way in: a throttled, logged HTTP API, and the first key that opens it."""
 
+import string
+
+from aws_cdk import RemovalPolicy
 from aws_cdk import aws_apigatewayv2 as apigatewayv2
 from aws_cdk import aws_apigatewayv2_integrations as integrations
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
+from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
 from tickgate_cdk.functions import log_group
@@ -57,3 +61,17 @@ class Gateway(Construct):
             format=" ".join(f"{name}={value}" for name, value in ACCESS_LOG.items()),
         )
         acknowledge(self, "APIG4", "The api function checks each request's key, role and tenant.")
+
+
+def admin_secret(scope: Construct) -> secretsmanager.ISecret:
+    secret = secretsmanager.CfnSecret(
+        scope,
+        "AdminKey",
+        description=f"The first admin key of {scope.node.path}",
+        generate_secret_string=secretsmanager.CfnSecret.GenerateSecretStringProperty(
+            password_length=48, exclude_characters=string.punctuation
+        ),
+    )
+    secret.apply_removal_policy(RemovalPolicy.DESTROY)
+    acknowledge(secret, "SMG4", "Callers hold this key, so the deployer times its rotation.")
+    return secretsmanager.Secret.from_secret_complete_arn(scope, "AdminSecret", secret.attr_id)

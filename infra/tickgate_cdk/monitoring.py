@@ -34,17 +34,13 @@ class Monitoring(Construct):
         self._deployment = deployment
         self.alarms: dict[str, cloudwatch.Alarm] = {}
 
-        def of_each_function(name: str, statistic: str = "Sum") -> dict[str, cloudwatch.IMetric]:
-            return {
-                label: function.metric(name, statistic=statistic, period=MINUTE, label=label)
+        def of_each_function(name: str, statistic: str = "Sum") -> list[cloudwatch.IMetric]:
+            return [
+                function.metric(name, statistic=statistic, period=MINUTE, label=label)
                 for label, function in functions.items()
-            }
+            ]
 
-        errors = of_each_function("Errors") | {
-            "handled": self.metric("Errors"),
-            "http": http_api.metric_server_error(period=MINUTE, label="HTTP 5xx"),
-        }
-        throttles = of_each_function("Throttles")
+        server_errors = http_api.metric_server_error(period=MINUTE)
         dead_letters = queues.dead_letter.metric_approximate_number_of_messages_visible(
             period=MINUTE
         )
@@ -67,8 +63,15 @@ class Monitoring(Construct):
             above=0,
             minutes=(1, 1),
         )
-        self._alarm("Errors", "Tickgate itself keeps failing.", _total(errors), above=0)
-        self._alarm("Throttles", "Lambda is refusing invocations.", _total(throttles), above=0)
+        self._alarm("Errors", "Faults keep being caught.", self.metric("Errors"), above=0)
+        # Which covers the api function's own errors and throttles.
+        self._alarm("Errors", "The API keeps answering 5xx.", server_errors, above=0, of="api")
+        for name in ("acquirer", "executor", "provisioner"):
+            errors = functions[name].metric_errors(period=MINUTE)
+            self._alarm("Errors", f"The {name} keeps failing.", errors, above=0, of=name)
+        for name in ("acquirer", "executor"):
+            throttles = functions[name].metric_throttles(period=MINUTE)
+            self._alarm("Throttles", f"Lambda is refusing the {name}.", throttles, above=0, of=name)
         self._alarm(
             "Runaway",
             "Too many wakes. This stands in for Lambda's loop detection, which is off.",
@@ -82,9 +85,9 @@ class Monitoring(Construct):
             "Held and missed": [self.metric("Waiting"), self.metric("Misfires")],
             "Ticks and wakes": [self.metric("Ticks"), self.metric("Wakes")],
             "Recoveries and conflicts": [self.metric("Recoveries"), self.metric("Conflicts")],
-            "Errors": [*errors.values()],
-            "Concurrency": [*of_each_function("ConcurrentExecutions", "Maximum").values()],
-            "Throttles": [*throttles.values()],
+            "Errors": [self.metric("Errors"), server_errors, *of_each_function("Errors")],
+            "Concurrency": of_each_function("ConcurrentExecutions", "Maximum"),
+            "Throttles": of_each_function("Throttles"),
             "Messages ready": [
                 queue.metric_approximate_number_of_messages_visible(label=queue.node.id)
                 for queue in queues.all
@@ -115,20 +118,21 @@ class Monitoring(Construct):
 
     def _alarm(
         self,
-        name: str,
+        kind: str,
         meaning: str,
         metric: cloudwatch.IMetric,
         *,
+        of: str = "",
         above: float | None = None,
         minutes: tuple[int, int] = (3, 5),
     ) -> None:
         """Alarm when, for so many `minutes` out of so many, `metric` is `above`, or else silent."""
         operators, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
-        silence = above is None
+        name, silence = of.title() + kind, above is None
         self.alarms[name] = cloudwatch.Alarm(
             self,
             name,
-            alarm_description=f"{meaning} See {name} in Tickgate's runbook.",
+            alarm_description=f"{meaning} See {kind} in Tickgate's runbook.",
             metric=metric,
             threshold=1 if above is None else above,
             comparison_operator=(
@@ -138,9 +142,3 @@ class Monitoring(Construct):
             datapoints_to_alarm=minutes[0],
             evaluation_periods=minutes[1],
         )
-
-
-def _total(metrics: Mapping[str, cloudwatch.IMetric]) -> cloudwatch.MathExpression:
-    return cloudwatch.MathExpression(
-        expression=f"SUM([{', '.join(metrics)}])", using_metrics=metrics, period=MINUTE
-    )

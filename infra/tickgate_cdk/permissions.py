@@ -10,12 +10,14 @@ from aws_cdk import aws_sqs as sqs
 
 from tickgate.store.item import Agenda, History
 from tickgate_cdk.queues import Queues
-from tickgate_cdk.statements import statement, wildcard
+from tickgate_cdk.statements import acknowledge, statement, wildcard
 
 KEYS_PARTITIONS = "#keys#*"
 # A transaction has no action of its own: it is judged by these. Nothing may Scan, which names
 # no partition and so would pass any condition on one.
 READ_AND_WRITE = "GetItem BatchGetItem Query PutItem UpdateItem DeleteItem ConditionCheckItem"
+# AWS has one such action, which covers batches. Emulators that enforce IAM name a second.
+SEND = "SendMessage*"
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Permissions:
         self._table(acquirer, READ_AND_WRITE, Agenda.Meta.index_name)
         self._deny_keys(acquirer, "*")
         self._send(acquirer, self.queues.wake, self.queues.pooled, self.queues.provision)
-        self._dedicated_queues(acquirer, "SendMessage")
+        self._dedicated_queues(acquirer, SEND)
         self.bus.grant_put_events_to(acquirer)
 
     def of_executor(self, executor: lambda_.Function, *, in_vpc: bool) -> None:
@@ -77,7 +79,8 @@ class Permissions:
         )
 
     def _send(self, function: lambda_.Function, *queues: sqs.IQueue) -> None:
-        function.add_to_role_policy(statement("sqs: SendMessage", [q.queue_arn for q in queues]))
+        acknowledge(role_of(function), f"IAM5[Action::sqs:{SEND}]", "It matches one action.")
+        function.add_to_role_policy(statement(f"sqs: {SEND}", [q.queue_arn for q in queues]))
 
     def _dedicated_queues(self, function: lambda_.Function, actions: str) -> None:
         reason = "Tenants' queues are made at run time, under this deployment's own prefix."

@@ -4,9 +4,9 @@ from aws_cdk import Duration, Stack
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
+from tickgate.engine.provision import MAX_RECEIVES
 from tickgate_cdk.functions import TIMEOUT_S
 
-MAX_RECEIVES = 5
 # Lambda's advice: room for a batch to be throttled and tried again before it reappears.
 VISIBILITY_IN_TIMEOUTS = 6
 

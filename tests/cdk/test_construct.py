@@ -1,0 +1,250 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from aws_cdk import NestedStack, Stage
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_secretsmanager as secretsmanager
+from aws_cdk import aws_sns as sns
+
+from tickgate.settings import Settings
+from tickgate_cdk import Tickgate
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = {"code": ROOT / "examples/app", "jobs": "jobs"}
+SERVING = ("Api", "Acquirer", "Executor", "Provisioner")
+
+
+class Template:
+    def __init__(self, stack):
+        template = Stage.of(stack).synth().get_stack_artifact(stack.artifact_id).template
+        self.resources, self.outputs = template["Resources"], template["Outputs"]
+
+    def ids(self, start, kind):
+        return [
+            id
+            for id, resource in self.resources.items()
+            if id.startswith(start) and resource["Type"].endswith(f"::{kind}")
+        ]
+
+    def id(self, start, kind):
+        (only,) = self.ids(start, kind)
+        return only
+
+    def one(self, start, kind):
+        return self.resources[self.id(start, kind)]["Properties"]
+
+    def environment(self, function):
+        return self.one(function, "Function")["Environment"]["Variables"]
+
+    def needs(self, id):
+        """Every resource that CloudFormation creates before `id`, and deletes after it."""
+        found, pending = set(), [id]
+        while pending:
+            named = set(re.findall(r'"(\w+)"', json.dumps(self.resources[pending.pop()])))
+            pending += named & self.resources.keys() - found
+            found |= named & self.resources.keys()
+        return found
+
+
+@pytest.fixture(scope="module")
+def template(new_stack):
+    """Two in one stack: one with the defaults, one with options."""
+    stack = new_stack()
+    Tickgate(stack, "Plain")
+    Tickgate(
+        stack,
+        "Full",
+        **EXAMPLE,
+        environment={"STAGE": "test"},
+        secrets={"TOKEN": secretsmanager.Secret(stack, "Token")},
+        allow_hosts=["a.internal", "b.internal"],
+        max_concurrency=200,
+        reserved_concurrency=10,
+        warm_throughput=dynamodb.WarmThroughput(write_units_per_second=8000),
+        alarm_topic=sns.Topic(stack, "Topic"),
+        tracing=True,
+    )
+    return Template(stack)
+
+
+def test_the_table_is_on_demand_encrypted_recoverable_and_retained(template):
+    table = template.one("Plain", "Table")
+    assert table["BillingMode"] == "PAY_PER_REQUEST"
+    assert table["SSESpecification"]["SSEEnabled"]
+    assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    assert table["TimeToLiveSpecification"] == {"AttributeName": "expires_s", "Enabled": True}
+    kept = {id for id, r in template.resources.items() if "Retain" in r.get("DeletionPolicy", "")}
+    assert kept == set(template.ids("", "Table"))
+
+
+def test_warm_throughput_covers_the_indexes_too(template):
+    table = template.one("Full", "Table")
+    warmed = [each["WarmThroughput"] for each in (table, *table["GlobalSecondaryIndexes"])]
+    assert warmed == [{"WriteUnitsPerSecond": 8000}] * 3
+
+
+@pytest.mark.parametrize("function", [*SERVING, "Lifecycle"])
+def test_every_function_has_its_own_role_and_the_required_settings(template, function):
+    required = {name for name, field in Settings.model_fields.items() if field.is_required()}
+    given = template.environment(f"Plain{function}")
+    assert {f"TICKGATE_{name.upper()}" for name in required} <= given.keys()
+    properties = template.one(f"Plain{function}", "Function")
+    assert properties["Role"]["Fn::GetAtt"][0] == template.id(f"Plain{function}", "Role")
+    assert properties["Architectures"] == ["arm64"]
+
+
+def test_only_the_executor_gets_the_users_environment_and_secrets(template):
+    executor = template.environment("FullExecutor")
+    assert executor["STAGE"] == "test"
+    assert executor["TICKGATE_JOBS"] == "jobs"
+    assert executor["TICKGATE_ALLOW_HOSTS"] == "a.internal,b.internal"
+    token = template.id("Token", "Secret")
+    parts = ['{"TOKEN":"', {"Ref": token}, '"}']
+    assert executor["TICKGATE_SECRETS"] == {"Fn::Join": ["", parts]}
+    for function in ("Api", "Acquirer", "Provisioner", "Lifecycle"):
+        assert "STAGE" not in template.environment(f"Full{function}")
+        assert token not in json.dumps(template.one(f"Full{function}", "Policy"))
+
+
+@pytest.mark.parametrize(
+    ("queue", "reader"),
+    [
+        ("Wake", "Acquirer"),
+        ("Pooled", "Executor"),
+        ("Transient", "Executor"),
+        ("Provision", "Provisioner"),
+    ],
+)
+def test_a_message_stays_hidden_for_six_of_its_readers_timeouts(template, queue, reader):
+    timeout = template.one(f"Plain{reader}", "Function")["Timeout"]
+    assert template.one(f"PlainQueues{queue}", "Queue")["VisibilityTimeout"] == 6 * timeout
+    mappings = [
+        template.resources[id] for id in template.ids(f"Plain{reader}", "EventSourceMapping")
+    ]
+    assert template.id(f"PlainQueues{queue}", "Queue") in json.dumps(mappings)
+    for mapping in mappings:
+        assert "MaximumBatchingWindowInSeconds" not in mapping["Properties"]
+        assert mapping["Properties"]["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+
+
+def test_functions_that_feed_their_own_queues_may_loop_and_an_alarm_watches(template):
+    loops = {f for f in SERVING if template.one(f"Plain{f}", "Function").get("RecursiveLoop")}
+    assert loops == {"Acquirer", "Executor", "Provisioner"}
+    alarm = template.one("PlainMonitoringRunaway", "Alarm")
+    deployment = template.environment("PlainAcquirer")["TICKGATE_QUEUE_PREFIX"]
+    assert alarm["MetricName"] == "Wakes"
+    assert alarm["Dimensions"] == [{"Name": "deployment", "Value": deployment}]
+
+
+def test_nothing_is_reserved_by_default_since_a_new_account_would_refuse_it(template):
+    for function in SERVING:
+        assert "ReservedConcurrentExecutions" not in template.one(f"Plain{function}", "Function")
+
+
+def test_the_ceiling_binds_the_executor_and_no_mapping_asks_for_more(template):
+    def cap(mapping):
+        return template.one(mapping, "EventSourceMapping")["ScalingConfig"]["MaximumConcurrency"]
+
+    assert template.one("FullExecutor", "Function")["ReservedConcurrentExecutions"] == 200
+    assert cap("FullExecutorFunctionAliaslivePooled") == 200
+    assert cap("FullExecutorFunctionAliasliveTransient") == 100
+    assert template.one("FullAcquirer", "Function")["ReservedConcurrentExecutions"] == 10
+    assert cap("FullAcquirer") == 9
+
+
+def test_new_code_takes_runs_only_after_it_has_published_its_jobs(template):
+    manifest = template.id("Plain", "TickgateManifest")
+    assert template.id("Plain", "Version") in template.needs(manifest)
+    assert manifest in template.needs(template.id("Plain", "Alias"))
+
+
+def test_a_destroy_stops_the_provisioner_before_it_removes_tenants_queues(template):
+    removal = template.id("Plain", "TickgateTenantQueues")
+    assert removal in template.needs(template.id("PlainProvisioner", "EventSourceMapping"))
+    outlive_it = {template.id("Plain", "Alias"), *template.ids("PlainSteps", "Policy")}
+    assert outlive_it | {template.id("PlainProvisioner", "Function")} <= template.needs(removal)
+
+
+def test_a_tick_that_reports_nothing_is_an_alarm_and_other_silence_is_not(template):
+    alarms = template.ids("Plain", "Alarm")
+    silent = [a for a in alarms if template.one(a, "Alarm")["TreatMissingData"] == "breaching"]
+    assert silent == template.ids("PlainMonitoringSilentTick", "Alarm")
+
+
+def test_every_alarm_tells_the_topic_and_has_a_section_in_the_runbook(template):
+    runbook = (ROOT / "docs/runbook.md").read_text()
+    alarms = [template.one(id, "Alarm") for id in template.ids("Full", "Alarm")]
+    assert len(alarms) == 11
+    for alarm in alarms:
+        assert alarm["AlarmActions"] == [{"Ref": template.id("Topic", "Topic")}]
+        assert f"\n### {re.search(r'See (.+) in', alarm['AlarmDescription'])[1]}\n" in runbook
+
+
+def test_the_gateway_is_throttled_and_logged(template):
+    stage = template.one("Plain", "Stage")
+    assert stage["DefaultRouteSettings"]["ThrottlingRateLimit"] == 500
+    assert "$context.status" in stage["AccessLogSettings"]["Format"]
+
+
+def test_two_in_one_stack_share_nothing_and_each_has_its_outputs(template):
+    assert template.outputs.keys() == {"PlainUrl", "PlainAdminSecret", "FullUrl", "FullAdminSecret"}
+    for id in template.resources:
+        if id.startswith("Full"):
+            assert not [other for other in template.needs(id) if other.startswith("Plain")]
+
+
+def test_the_queue_prefix_is_stable_and_starts_no_other_deployments(new_stack):
+    def prefix(stack, id="Scheduler"):
+        return Tickgate(stack, id).deployment
+
+    first = prefix(new_stack())
+    others = [
+        prefix(new_stack(), "Scheduler2"),
+        prefix(new_stack(stack_name="Staging")),
+        prefix(NestedStack(new_stack(), "Nested")),
+    ]
+    assert prefix(new_stack()) == first
+    assert re.fullmatch(r"[\w-]{1,32}", first)
+    assert not [other for other in others if other.startswith(first) or first.startswith(other)]
+
+
+def test_a_setting_added_afterwards_makes_a_new_version(new_stack):
+    def version(value):
+        stack = new_stack()
+        Tickgate(stack, "Scheduler").executor.add_environment("STAGE", value)
+        return Template(stack).id("Scheduler", "Version")
+
+    assert version("a") != version("b")
+
+
+def test_a_restored_table_takes_the_place_of_a_new_one(new_stack):
+    stack = new_stack()
+    Tickgate(stack, "Scheduler", table=dynamodb.Table.from_table_name(stack, "Old", "restored"))
+    template = Template(stack)
+    assert not template.ids("", "Table")
+    assert template.environment("SchedulerApi")["TICKGATE_TABLE"] == "restored"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"code": "nowhere", "jobs": "jobs"}, "code: .*nowhere is not a folder"),
+        ({"code": EXAMPLE["code"]}, "jobs: name the module"),
+        (EXAMPLE | {"jobs": "job"}, "jobs: no module 'job'"),
+        ({"jobs": "jobs"}, "code, which is not given"),
+        ({"requirements": "nothing.txt"}, "requirements: .*nothing.txt is not a file"),
+        ({"runtime": lambda_.Runtime.PYTHON_3_10}, "Python 3.11 or later, got python3.10"),
+        ({"runtime": lambda_.Runtime.NODEJS_22_X}, "Python 3.11 or later, got nodejs"),
+        ({"max_concurrency": 1}, "max_concurrency: expected 2 or more, got 1"),
+        ({"pooled_concurrency": 1001}, "pooled_concurrency: expected 2 to 1000"),
+        ({"allow_hosts": "a.internal"}, "allow_hosts: expected a list"),
+        ({"environment": {"TICKGATE_TABLE": "mine"}}, "TICKGATE_TABLE is reserved"),
+        ({"environment": {"MY-NAME": "x"}}, "'MY-NAME' is not a name"),
+    ],
+)
+def test_a_mistaken_option_fails_the_synth_and_names_the_cause(new_stack, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        Tickgate(new_stack(), "Scheduler", **options)
