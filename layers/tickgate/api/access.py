@@ -9,9 +9,11 @@ from fnmatch import fnmatchcase
 
 from tickgate.errors import Forbidden, Unauthorized
 from tickgate.models import Allow, JobSpec, Stamp
+from tickgate.models.targets import AwsTarget, EventBridgeTarget, HttpTarget, SqsTarget
 from tickgate.models.tenants import Role
 from tickgate.policy.view import Catalogue
 from tickgate.records import Address, Credential, Job, Tenant
+from tickgate.settings import Settings
 from tickgate.store import Store
 from tickgate.tokens import digest
 
@@ -93,8 +95,13 @@ def may_use(who: Principal, allow: Allow, name: str, stored: Job | None) -> None
 
 
 def may_target(who: Principal, allow: Allow, name: str, spec: JobSpec) -> None:
-    if not who.admin:
+    if who.admin:
+        return
+    if not isinstance(target := spec.target, HttpTarget | AwsTarget):
         _listed(Catalogue.code_behind(name, spec) or "", allow.jobs, "jobs")
+    elif not any(_lists(pattern.strip(), target) for pattern in allow.targets):
+        shown = target.url.partition("?")[0] if isinstance(target, HttpTarget) else target.resource
+        raise _unlisted(shown, "targets")
 
 
 def may_store(who: Principal, allow: Allow, name: str, spec: JobSpec, code: Catalogue) -> None:
@@ -108,7 +115,89 @@ def may_store(who: Principal, allow: Allow, name: str, spec: JobSpec, code: Cata
         raise Forbidden("that job's code has limits that a stored job would escape; use its name")
 
 
+def check_not_own(spec: JobSpec, settings: Settings) -> None:
+    """No key may aim a job at Tickgate itself. The job role's denies are the backstop."""
+    if not isinstance(target := spec.target, AwsTarget):
+        return
+    name = _name_in(target.resource)
+    if isinstance(target, EventBridgeTarget):
+        if target.source == "tickgate":
+            raise Forbidden("target.source: 'tickgate' marks Tickgate's own events", "own_resource")
+        own = name == settings.event_bus
+    else:
+        known = (
+            settings.wake_queue_url,
+            settings.pooled_queue_url,
+            settings.transient_queue_url,
+            settings.provision_queue_url,
+            settings.dead_letter_arn,
+            settings.executor_arn,
+        )
+        own = target.SERVICE in ("lambda", "sqs") and (
+            name.startswith((f"{settings.queue_prefix}-", f"{settings.queue_prefix}_"))
+            or name in map(_name_in, filter(None, known))
+        )
+    if own:
+        detail = f"target.{target.FIELD}: {name!r} is one of Tickgate's own names"
+        raise Forbidden(detail, "own_resource")
+
+
+def _name_in(resource: str) -> str:
+    """What every spelling of a resource has in common."""
+    head = r"^(arn:([^:]*:){4}(function:)?|\d{12}:function:)"
+    return re.sub(head, "", resource).rpartition("/")[2].partition(":")[0]
+
+
 def _listed(name: str, patterns: list[str], field: str) -> None:
-    literal = (re.sub(r"([?\[])", r"[\1]", pattern) for pattern in patterns)
-    if not any(fnmatchcase(name, pattern) for pattern in literal):
-        raise Forbidden(f"{name!r} is not in this tenant's allow.{field}", "not_allowed")
+    if not any(_like(name, pattern) for pattern in patterns):
+        raise _unlisted(name, field)
+
+
+def _unlisted(name: str, field: str) -> Forbidden:
+    return Forbidden(f"{name!r} is not in this tenant's allow.{field}", "not_allowed")
+
+
+def _lists(pattern: str, target: HttpTarget | AwsTarget) -> bool:
+    if pattern == "*":
+        return True
+    if isinstance(target, HttpTarget):
+        return _lists_url(pattern, target.url)
+    if not isinstance(target, SqsTarget):
+        return _lists_arn(pattern, target.resource)
+    if pattern.startswith("arn:"):
+        *_, account, name = target.queue_url.split("/")
+        # A region is in one partition, so that field says nothing more.
+        pattern = re.sub(r"^arn:[^:]*:", "arn:aws:", pattern)
+        return _lists_arn(pattern, f"arn:aws:sqs:{target.region or ''}:{account}:{name}")
+    # SQS ignores the host of a queue's URL, so a pattern for webhooks would open every queue.
+    for_queues = re.search(r"//sqs\.[^/]+\.amazonaws\.com(\.cn)?/|//[^/]+/\d{12}/", pattern)
+    return bool(for_queues) and _lists_url(pattern, target.queue_url)
+
+
+def _lists_url(pattern: str, url: str) -> bool:
+    """The origin and the path are matched apart, so that neither can pose as the other."""
+    if not (parts := re.fullmatch(r"([^/]+://[^/]+)(/.*)?", pattern)):
+        return False
+    origin, path = parts[1].lower(), parts[2] or ("/*" if pattern.endswith("*") else "/")
+    origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
+    scheme, _, host, rest = url.split("/", 3)
+    # `example.com*` and `example.com:*` mean any port, and never `example.com.evil.test`.
+    if any_port := re.fullmatch(r"(.*(?:[\w\]]|\*(?=:))):?\*", origin):
+        origin, host = any_port[1], re.sub(r":\d+$", "", host)
+    return _like(f"{scheme}//{host}", origin) and _matches(path, f"/{rest}", "?", open_ended=True)
+
+
+def _lists_arn(pattern: str, resource: str) -> bool:
+    """Or a bare name, whose pattern must not reach into an ARN as `a*` would."""
+    return _matches(pattern, resource, ":", open_ended=pattern.startswith("arn:"))
+
+
+def _matches(pattern: str, text: str, separator: str, open_ended: bool = False) -> bool:
+    """No `*` crosses the separator, except a final one of an `open_ended` pattern."""
+    patterns = pattern.split(separator)
+    pieces = text.split(separator, len(patterns) - 1 if open_ended and pattern[-1] == "*" else -1)
+    return len(pieces) == len(patterns) and all(map(_like, pieces, patterns))
+
+
+def _like(text: str, pattern: str) -> bool:
+    return fnmatchcase(text, re.sub(r"([?\[])", r"[\1]", pattern))

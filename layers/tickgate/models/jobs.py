@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, Field, StrictBool, StrictInt
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
 from tickgate.model import Model, suggestion
 from tickgate.models.envelopes import Stamp
@@ -59,6 +59,14 @@ class JobSpec(JobOptions):
     target: Target
     data: Data = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _be_an_object(cls, value: object) -> object:
+        """Pydantic's own error would repeat the value, with any secret in it."""
+        if not isinstance(value, dict | JobSpec):
+            raise ValueError(f"expected an object, got a {type(value).__name__}")
+        return value
+
 
 class Declaration(JobOptions):
     """A job declared in code, as the manifest describes it."""
@@ -79,7 +87,7 @@ class Declaration(JobOptions):
     @cached_property
     def spec(self) -> JobSpec:
         options = {name: getattr(self, name) for name in JobOptions.model_fields}
-        return JobSpec(target=PythonTarget(), **options)
+        return JobSpec(target=PythonTarget(type="python"), **options)
 
 
 class StoredJob(JobSpec):

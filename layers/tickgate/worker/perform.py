@@ -6,25 +6,29 @@ import time
 import traceback
 from collections.abc import Coroutine
 from datetime import timedelta
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from tickgate.jobs import Abort, Context, Jobs, Snooze
+from tickgate.models.targets import AwsTarget, HttpTarget
 from tickgate.results import MAX_ERROR_LENGTH, Result, Task
 from tickgate.settings import Settings
 from tickgate.worker.sessions import Sessions
 
+if TYPE_CHECKING:
+    from tickgate.worker.targets.aws import AwsTargets
+    from tickgate.worker.targets.webhook import Webhooks
+
 
 class Performer:
     def __init__(self, jobs: Jobs, settings: Settings) -> None:
-        self.jobs = jobs
+        self.jobs, self._settings = jobs, settings
         self._sessions = Sessions(settings.job_role_arn)
 
     def perform(self, task: Task) -> Result:
         started_s = time.monotonic()
         try:
-            self._call(task, started_s + task.timeout.total_seconds())
-            result = Result(outcome="succeeded")
+            result = self._attempt(task, started_s + task.timeout.total_seconds())
         except Snooze as snooze:
             checkpoint = task.checkpoint if snooze.checkpoint is None else snooze.checkpoint
             result = Result(outcome="snoozed", delay=snooze.delay, checkpoint=checkpoint)
@@ -33,8 +37,27 @@ class Performer:
         result.elapsed = timedelta(seconds=time.monotonic() - started_s)
         return result
 
-    def _call(self, task: Task, deadline_s: float) -> None:
-        name = task.target.job or task.job
+    def _attempt(self, task: Task, deadline_s: float) -> Result:
+        if isinstance(task.target, HttpTarget):
+            return self._webhooks.deliver(task, task.target, deadline_s)
+        if isinstance(task.target, AwsTarget):
+            return self._aws.deliver(task, task.target)
+        self._call(task.target.job or task.job, task, deadline_s)
+        return Result(outcome="succeeded")
+
+    @cached_property
+    def _webhooks(self) -> "Webhooks":
+        from tickgate.worker.targets.webhook import Webhooks
+
+        return Webhooks(self._settings.allow_hosts)
+
+    @cached_property
+    def _aws(self) -> "AwsTargets":
+        from tickgate.worker.targets.aws import AwsTargets
+
+        return AwsTargets(self._sessions)
+
+    def _call(self, name: str, task: Task, deadline_s: float) -> None:
         if name not in self.jobs:
             raise LookupError(f"this deployment's code declares no job {name!r}")
         context = Context(

@@ -1,0 +1,1 @@
+"""The targets beyond Python. Each module is imported when a task first needs it."""

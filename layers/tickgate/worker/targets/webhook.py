@@ -1,0 +1,147 @@
+"""The HTTP target: one request, signed as Standard Webhooks describes.
+
+It uses `http.client`, which knows nothing of redirects, proxies, compression or resending.
+"""
+
+import hmac
+import re
+import socket
+import ssl
+import time
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import timedelta
+from email.utils import mktime_tz, parsedate_tz
+from functools import cache
+from http.client import HTTPConnection, HTTPException, responses
+from threading import Timer
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from tickgate.models.targets import HttpTarget, signing_key
+from tickgate.results import Result, Task
+from tickgate.times import HOUR, SECOND, format_duration
+from tickgate.worker.targets.addresses import AddressGuard, Refused, seconds_until
+from tickgate.worker.targets.payload import MAX_REPLY_BYTES, may_pass, payload_of, quoted
+
+LONGEST_RETRY_AFTER = HOUR
+EARLY_S = 0.1
+"""Giving up just before the supervisor would spares the worker from being killed."""
+_TOKEN = re.compile(r"[\w+/=%\\&#;-]{22,}")
+"""As long as the shortest signing secret, however it has been escaped."""
+
+_tls = cache(ssl.create_default_context)
+
+
+class Reply(NamedTuple):
+    status: int
+    retry_after: str
+    body: bytes
+
+
+class Webhooks:
+    def __init__(self, allow_hosts: str | None) -> None:
+        self._guard = AddressGuard(allow_hosts)
+
+    def deliver(self, task: Task, target: HttpTarget, deadline_s: float) -> Result:
+        deadline_s -= EARLY_S
+        body = b"" if target.method == "GET" else payload_of(task).encode()
+        try:
+            reply = self._exchange(target, _headers(task, target, body), body, deadline_s)
+        except Refused as refusal:
+            return Result(outcome="failed", error=str(refusal), final=True)
+        except (OSError, HTTPException) as error:
+            if time.monotonic() >= deadline_s:
+                late = f"no answer from {target.origin} in {format_duration(task.timeout)}"
+                return Result(outcome="timed_out", error=late)
+            # An HTTPException repeats what the receiver sent.
+            cause = error if isinstance(error, OSError) else "what came was not HTTP"
+            return Result(outcome="failed", error=f"no answer from {target.origin}: {cause}")
+        if 200 <= reply.status < 300:
+            return Result(outcome="succeeded")
+        return Result(
+            outcome="failed",
+            error=_complaint(target, reply),
+            final=not may_pass(reply.status),
+            delay=_wait(reply.retry_after),
+        )
+
+    def _exchange(
+        self, target: HttpTarget, headers: dict[str, str], body: bytes, deadline_s: float
+    ) -> Reply:
+        url = urlsplit(target.url)
+        host, secure = url.hostname or "", url.scheme == "https"
+        with ExitStack() as stack:
+            enter = stack.enter_context
+            line = enter(self._guard.connect(host, url.port or (443 if secure else 80), deadline_s))
+            line.settimeout(seconds_until(deadline_s))
+            if secure:
+                line = enter(_tls().wrap_socket(line, server_hostname=host.rstrip(".")))
+            enter(_cut_at(line, deadline_s))
+            connection = HTTPConnection(url.netloc)
+            connection.sock = line
+            path = target.url.removeprefix(target.origin)
+            connection.request(target.method, path, body or None, {"host": url.netloc} | headers)
+            response = enter(closing(connection.getresponse()))
+            start, size = bytearray(MAX_REPLY_BYTES), 0
+            with suppress(OSError, HTTPException):  # The status has decided the outcome already.
+                size = response.readinto(start)
+            return Reply(
+                response.status, response.getheader("retry-after", ""), bytes(start[:size])
+            )
+
+
+@contextmanager
+def _cut_at(line: socket.socket, deadline_s: float) -> Iterator[None]:
+    """A socket's timeout starts again with every byte, so a slow drip would never meet it."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+    timer = Timer(seconds_until(deadline_s), cut)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def _headers(task: Task, target: HttpTarget, body: bytes) -> dict[str, str]:
+    assert target.secret, "the API stores no HTTP target without one"
+    timestamp = str(int(time.time()))
+    signed = f"{task.run_id}.{timestamp}.".encode() + body
+    signature = b64encode(hmac.digest(signing_key(target.secret), signed, "sha256")).decode()
+    given = target.headers | target.secret_headers
+    return {
+        "user-agent": "Tickgate",
+        "content-type": "application/json",
+        **{name.lower(): value for name, value in given.items()},
+        "connection": "close",
+        "idempotency-key": task.run_id,
+        "webhook-id": task.run_id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": f"v1,{signature}",
+    }
+
+
+def _complaint(target: HttpTarget, reply: Reply) -> str:
+    status = f"HTTP {reply.status} {responses.get(reply.status, '')}".strip()
+    summary = f"{status} from {target.origin}"
+    if 300 <= reply.status < 400:
+        return f"{summary}: redirects are not followed"
+    # A receiver may reflect a credential in any form, and no search would find them all.
+    if target.secret_headers or "?" in target.url or not reply.body.strip():
+        return summary
+    return f"{summary}: {quoted(_TOKEN.sub('...', reply.body.decode(errors='replace')))}"
+
+
+def _wait(retry_after: str) -> timedelta:
+    """Seconds or a date. One that cannot be read leaves the job's own back-off."""
+    wait_s = 0.0
+    with suppress(ValueError, OverflowError):
+        date = parsedate_tz(retry_after)
+        wait_s = mktime_tz(date) - time.time() if date else float(retry_after)
+    return min(wait_s, LONGEST_RETRY_AFTER / SECOND) * SECOND if wait_s > 0 else timedelta(0)

@@ -1,0 +1,108 @@
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+from botocore.client import BaseClient
+
+from tickgate import Jobs
+from tickgate_local.standins import InlineWorker
+
+
+class Receiver(HTTPServer):
+    """On loopback. It records each request, and gives the answers that a test has lined up."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.answers = [], deque()
+
+    def will_answer(self, status, body=b"", headers=None):
+        fields = {"Content-Length": len(body), "Connection": "close"} | (headers or {})
+        head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
+        self.will_send([f"HTTP/1.1 {status} Whatever\r\n{head}\r\n".encode() + body])
+
+    def will_send(self, chunks):
+        self.answers.append(chunks)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.server.requests.append(
+            SimpleNamespace(
+                method=self.command,
+                path=self.path,
+                headers=self.headers,
+                body=body,
+                payload=json.loads(body or "null"),
+            )
+        )
+        if not self.server.answers:
+            self.server.will_answer(200)
+        with suppress(OSError):
+            for chunk in self.server.answers.popleft():
+                self.wfile.write(chunk)
+
+    do_GET = do_PUT = do_POST
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.005,))
+        thread.start()
+        yield server
+        server.shutdown()
+        thread.join()
+
+
+@pytest.fixture
+def kit(tickgate):
+    """With a worker that may reach loopback, and has a job role."""
+    changes = {"allow_hosts": "127.0.0.1", "job_role_arn": "arn:aws:iam::123456789012:role/jobs"}
+    worker = InlineWorker(Jobs(), tickgate.engine.settings.model_copy(update=changes))
+    tickgate.worker = tickgate.executor.worker = worker
+    return tickgate
+
+
+@pytest.fixture
+def acme(kit):
+    return kit.client.tenant("acme")
+
+
+@pytest.fixture
+def run(kit, acme):
+    """Stores a job with this target, and gives its run once that has ended."""
+
+    def run(target, attempts=1, **options):
+        retry = {"attempts": attempts, "delay": "10s", "jitter": False}
+        acme.put_job("remote", target, retry=retry, **options)
+        started = acme.enqueue("remote")
+        kit.advance("1m")
+        return acme.run(started)
+
+    return run
+
+
+@pytest.fixture
+def aws_calls(monkeypatch):
+    """Records calls by operation. One that has answers lined up gets those instead of moto's."""
+    calls = SimpleNamespace(made=[], answers={})
+    calls.of = lambda operation: [call for call in calls.made if call.operation == operation]
+    real = BaseClient._make_api_call
+
+    def call(client, operation, params):
+        region = client.meta.region_name
+        calls.made.append(SimpleNamespace(operation=operation, params=params, region=region))
+        if not calls.answers.get(operation):
+            return real(client, operation, params)
+        if isinstance(answer := calls.answers[operation].pop(0), Exception):
+            raise answer
+        return answer
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", call)
+    return calls
