@@ -3,7 +3,7 @@ import json
 import ssl
 import subprocess
 import sys
-import threading
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from ipaddress import ip_address
@@ -123,8 +123,10 @@ def test_proxy_variables_are_ignored(receiver, monkeypatch):
 
 def test_an_answer_that_drips_is_cut_off_at_the_timeout(receiver):
     def drip():
-        while not threading.Event().wait(0.01):
+        for _ in range(200):
+            time.sleep(0.01)
             yield b"HTTP/1.1 100 Continue\r\n\r\n"
+        yield b"HTTP/1.1 200 OK\r\n\r\n"
 
     receiver.will_send(drip())
     result = post(receiver.url, timeout_s=0.4)
