@@ -21,10 +21,14 @@ jobs = Jobs()
 
 
 @jobs.job("note")
-def note(ctx: Context, *, file: str, seconds: float = 0) -> None:
+def note(ctx: Context, *, file: str) -> None:
     with Path(file).open("a") as notes:
         notes.write(f"{time.time() - ctx.scheduled_for.timestamp()}\n")
-    time.sleep(seconds)
+
+
+@jobs.job("work")
+def work(ctx: Context) -> None:
+    time.sleep(0.2)
 
 
 def direct(client: Client, file: str) -> int:
@@ -56,7 +60,7 @@ def cron(client: Client, file: str) -> int:
 def beside_a_long_line(client: Client, file: str) -> int:
     flood = client.tenant("flood")
     flood.onboard()
-    at = _schedule_at_once(client, ["flood"], 1000, {"file": f"{file}-flood", "seconds": 0.2})
+    at = _schedule_at_once(client, ["flood"], 1000, job="work")
     time.sleep(max(0, at.timestamp() - time.time()))
     count = direct(client, file)
     flood.delete()
@@ -67,15 +71,13 @@ def burst(client: Client, file: str) -> int:
     tenants = [f"burst-{n}" for n in range(BURST_TENANTS)]
     for tenant in tenants:
         client.tenant(tenant).onboard()
-    _schedule_at_once(client, tenants, BURST_TRIGGERS, {"file": file})
+    _schedule_at_once(client, tenants, BURST_TRIGGERS, job="note", data={"file": file})
     return BURST_TENANTS * BURST_TRIGGERS
 
 
-def _schedule_at_once(client: Client, tenants: list[str], each: int, data: dict) -> datetime:
+def _schedule_at_once(client: Client, tenants: list[str], each: int, **fields: object) -> datetime:
     at = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=10)
-    triggers = [
-        {"name": f"t{n}", "job": "note", "data": data, "schedule": At(at)} for n in range(each)
-    ]
+    triggers = [{"name": f"t{n}", "schedule": At(at), **fields} for n in range(each)]
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(lambda name: client.tenant(name).schedule_many(triggers), tenants))
     assert datetime.now(UTC) < at, "writing the triggers took too long"

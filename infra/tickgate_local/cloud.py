@@ -43,6 +43,7 @@ def create(admin_key: str) -> Settings:
         admin_secret=f"{NAME}-admin",
         executor_arn=_create_executor(session),
         dead_letter_arn=dead_letter_arn,
+        control_rate=10_000,
     )
 
 

@@ -41,7 +41,9 @@ class Folder:
 @contextmanager
 def open_folder(path: Path) -> Iterator[Folder]:
     try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (path / ".gitignore").write_text("*\n")  # It holds the admin key.
         # The kernel lets go of this lock however its holder ends.
         lock = os.open(path / "lock", os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

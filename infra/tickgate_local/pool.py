@@ -15,8 +15,10 @@ from tickgate_local.processes import Environment, Zygote
 
 RETIRE_AFTER_S = 300
 LOOK_S = 0.1
+SHORT_S = 0.3
+CALM_S = 0.5
 # With `dev` itself this busy, the handlers that keep it so have the rest of the processors.
-SATURATED = min(0.8, 0.15 * (os.cpu_count() or 1))
+SATURATED = min(0.8, 0.1 * (os.cpu_count() or 1))
 
 _tasks: set[asyncio.Task[None]] = set()
 
@@ -55,7 +57,7 @@ class Pool:
         self._stale: set[Environment] = set()
         self._callers: deque[asyncio.Future[Environment]] = deque()
         self._code_is_broken = False
-        self._saturated = False
+        self._calm_at_s = 0.0
         self._freed = 0
         self._short = asyncio.Event()
 
@@ -64,13 +66,13 @@ class Pool:
         while True:
             self._short.clear()
             if not self._grow():
-                self._saturated = False
                 await self._short.wait()
             freed, wall_s, cpu_s = self._freed, time.monotonic(), time.process_time()
             await asyncio.sleep(LOOK_S)
             load = (time.process_time() - cpu_s) / (time.monotonic() - wall_s)
-            # Starting a process would only slow those that are getting through the work.
-            self._saturated = load > SATURATED and self._freed > freed
+            # Short invocations on a busy machine wait for processors, which a start would take.
+            if load > SATURATED and self._freed - freed > len(self.busy) * LOOK_S / SHORT_S:
+                self._calm_at_s = time.monotonic() + CALM_S
 
     def has_room(self, for_the_busy: bool) -> bool:
         """A growing pool keeps its last environment for someone who has none."""
@@ -130,7 +132,7 @@ class Pool:
         size, coming = self._size, len(self.idle) + len(self.starting)
         total = coming + len(self.busy)
         spares = min(size.spares + len(self._callers) - coming, size.most - total)
-        wanted = max(size.least - total, 0 if self._saturated else spares)
+        wanted = max(size.least - total, spares if time.monotonic() > self._calm_at_s else 0)
         for _ in range(int(not total) if self._code_is_broken else wanted):
             environment = Environment(self.function, self._bury)
             self.starting.add(environment)

@@ -26,6 +26,7 @@ class Zygote:
 
     def _launch(self) -> None:
         self._control, theirs = socket.socketpair()
+        self._control.setblocking(False)
         with theirs:
             # Its own session keeps Ctrl-C away, and -P keeps the user's files from hiding modules.
             self._process = subprocess.Popen(
@@ -36,14 +37,11 @@ class Zygote:
             )
 
     async def ready(self) -> None:
-        self._control.setblocking(False)
         if not await asyncio.get_running_loop().sock_recv(self._control, 1):
             raise CannotStart("the handlers could not be imported")
-        self._control.setblocking(True)
 
     async def keep_alive(self) -> None:
         while True:
-            self._control.setblocking(False)
             with suppress(ConnectionError):
                 await asyncio.get_running_loop().sock_recv(self._control, 1)
             self.close()

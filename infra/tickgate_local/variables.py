@@ -29,7 +29,6 @@ def isolate(endpoint_url: str) -> None:
         no_proxy=direct,
         PYTHONUNBUFFERED="1",
         TICKGATE_ALLOW_HOSTS=_join(LOOPBACK, hosts),
-        TICKGATE_CONTROL_RATE="10000",
     )
 
 

@@ -48,7 +48,8 @@ def create(sk):
 def commits(table, *actions):
     try:
         table.transact_write_items(TransactItems=list(actions))
-    except table.exceptions.TransactionCanceledException:
+    except ClientError as error:
+        assert error.response["Error"]["Code"] == "TransactionCanceledException"
         return False
     return True
 

@@ -86,6 +86,9 @@ def test_a_flood_grows_the_pool_but_never_takes_its_last_environment(play):
     async def story(world):
         world.send(*(f"f{n}" for n in range(20)))
         assert [(await world.next())[0] for _ in range(4)] == [["f0"], ["f1"], ["f2"], ["f3"]]
+        while len(world.pool.idle) + len(world.pool.busy) < 5:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0)
         world.send("q")
         assert (await world.next())[0] == ["q"]
 

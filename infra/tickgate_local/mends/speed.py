@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from secrets import token_hex
 from typing import Any
 
+from moto.dynamodb import responses
 from moto.dynamodb.comparisons import AttributeValue, ConditionExpressionParser
 from moto.dynamodb.exceptions import ItemSizeTooLarge
 from moto.dynamodb.models.dynamo_type import DynamoType, Item, LimitedSizeDict
 from moto.dynamodb.models.table import SecondaryIndex
+from moto.dynamodb.models.utilities import dynamo_to_dict
+from moto.sqs import models as sqs_models
 
 from tickgate_local.mends.replace import replace
 
@@ -76,6 +80,17 @@ def _project(project: Callable[..., Item], index: SecondaryIndex, item: Item) ->
     return Item(item.hash_key, item.range_key, keys)
 
 
+def _to_plain(value: Any) -> Any:
+    """moto imports a module for each attribute of an answer."""
+    if isinstance(value, dict):
+        return {name: _to_plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_to_plain(each) for each in value]
+    if isinstance(value, DynamoType) and value.type in ("S", "N"):
+        return {value.type: value.value}
+    return dynamo_to_dict(value)
+
+
 def install() -> None:
     replace(ConditionExpressionParser, "parse", _parse)
     replace(ConditionExpressionParser, "_make_operand", _make_operand)
@@ -84,5 +99,7 @@ def install() -> None:
         (Item, "__init__", _make_item),
         (Item, "size", _size),
         (DynamoType, "cast_value", property(_cast)),
+        (responses, "dynamo_to_dict", _to_plain),
+        (sqs_models, "generate_receipt_handle", token_hex),
     ]:
         setattr(owner, name, mend)
