@@ -21,6 +21,7 @@ def serve(channel: Connection, log_fd: int) -> None:
     # Every logger, the libraries' too, writes lines that carry the run's ids.
     logger = new_logger("job", os.fdopen(log_fd, "w"))
     logging.basicConfig(handlers=[logger.registered_handler], level=logging.INFO)
+    logging.getLogger("job").propagate = False  # It has the handler already.
     for chatty in ("botocore", "urllib3"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
 
