@@ -16,10 +16,12 @@ from tickgate.engine.acquire import acquire
 from tickgate.engine.engine import Engine
 from tickgate.engine.executor import Executor
 from tickgate.engine.provision import do_chore
+from tickgate.engine.system import HORIZON
 from tickgate.engine.tick import sweep, tick
 from tickgate.errors import NotFound, Unavailable
 from tickgate.jobs import BoundJob, Job, Jobs
 from tickgate.models.runs import RunState
+from tickgate.records import SYSTEM, Draft, Heartbeat
 from tickgate.settings import Settings
 from tickgate.times import MINUTE, DurationLike, InstantLike, parse_duration, parse_instant
 from tickgate_local import gateway
@@ -34,9 +36,11 @@ START = datetime(2030, 1, 7, tzinfo=UTC)
 class Kit:
     """Nothing runs until the test calls `advance`."""
 
-    def __init__(self, settings: Settings, start: InstantLike = START, session: Any = None) -> None:
-        self.clock = FakeClock(parse_instant(start))
-        self.engine = Engine(settings, self.clock, session)
+    clock_type = FakeClock
+
+    def __init__(self, settings: Settings, start: InstantLike = START) -> None:
+        self.clock = self.clock_type(parse_instant(start))
+        self.engine = Engine(settings, self.clock)
         self.mailbox = Mailbox(self.engine.queues.client, self.clock)
         self.worker = InlineWorker(Jobs(), settings)
         self.executor = Executor(self.engine, self.worker)
@@ -82,8 +86,19 @@ class Kit:
     def _tick_is_needed(self, by: datetime) -> bool:
         """Moves past the ticks that would plan nothing, which is most of a simulated day's."""
         due = first_unplanned(self.engine, self.mailbox) or by + MINUTE
-        self._tick_at += max(0, (min(due, by + MINUTE) - self._tick_at) // MINUTE) * MINUTE
+        if (skipped := (min(due, by + MINUTE) - self._tick_at) // MINUTE) > 0:
+            self._tick_at += skipped * MINUTE
+            with suppress(Unavailable):
+                self._beat(self._tick_at - MINUTE, since=self._tick_at - skipped * MINUTE)
         return self._tick_at <= by
+
+    def _beat(self, at: datetime, since: datetime) -> None:
+        """Leave the heartbeat as those ticks would have, or the gap would pass for an outage."""
+        beat = Heartbeat(ticked_at=at, planned_until=at, up_since=since)
+        if old := self.engine.store.get(Heartbeat, SYSTEM):
+            beat.version = old.version
+            beat.up_since = old.up_since if since - old.ticked_at <= HORIZON else since
+        self.engine.store.commit(Draft().put(beat))
 
     def tick(self) -> None:
         self._tick_at = self.now + MINUTE

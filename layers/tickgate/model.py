@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails
 
 FROM_TICKGATE = {"from_tickgate": True}
 """Validation context for Tickgate's own answers, to which a later release may add fields."""
@@ -13,6 +14,22 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """A tail for an error message that names the nearest known word, if one is near."""
     nearest = get_close_matches(word[:128].lower(), list(known), n=1)
     return f'; did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def word(error: ErrorDetails, subject: str = "") -> str:
+    """One of pydantic's errors, as the field, what was expected and what came."""
+    path = [
+        str(part)[:128] for part in (subject, *error["loc"]) if part != "" and "[" not in str(part)
+    ]
+    field = ".".join(path) or "body"
+    if error["type"] == "value_error":
+        return f"{field}: {error['msg'].removeprefix('Value error, ')}"
+    if error["type"] == "missing":
+        return f"{field}: required, but missing"
+    if error["type"] == "model_type":
+        return f"{field}: expected an object, got {error['input']!r:.80}"
+    expected = error["msg"].replace("Input should be", "expected")
+    return f"{field}: {expected[0].lower()}{expected[1:]}, got {error['input']!r:.80}"
 
 
 class Model(BaseModel):

@@ -58,7 +58,7 @@ class Api:
         self._resolver = APIGatewayHttpResolver()
         self._resolver.not_found(self._no_route)
         for route in ROUTES:
-            rule = re.sub(r"\{(\w+)\}", r"<\1>", route.path).rstrip("/") + "/?"
+            rule = re.sub(r"\{(\w+)\}", r"<\1>", route.path).rstrip("/") + r"/?\Z"
             self._resolver.route(rule, route.method)(self._endpoint(route))
 
     def handle(self, event: Mapping[str, Any], context: Any = None) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from tickgate.errors import Invalid, TickgateError
+from tickgate.model import word
 from tickgate.models import Problem
 from tickgate.schedules.timetable import ScheduleError
 
@@ -24,7 +24,7 @@ def validating(subject: str = "") -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        worded = dict.fromkeys(_word(each, subject) for each in error.errors()[:ERRORS_SHOWN])
+        worded = dict.fromkeys(word(each, subject) for each in error.errors()[:ERRORS_SHOWN])
         raise Invalid("; ".join(worded)) from None
 
 
@@ -34,18 +34,3 @@ def scheduling() -> Iterator[None]:
         yield
     except ScheduleError as error:
         raise Invalid(f"schedule: {error}", "invalid_schedule") from None
-
-
-def _word(error: ErrorDetails, subject: str) -> str:
-    path = [
-        str(part)[:128] for part in (subject, *error["loc"]) if part != "" and "[" not in str(part)
-    ]
-    field = ".".join(path) or "body"
-    if error["type"] == "value_error":
-        return f"{field}: {error['msg'].removeprefix('Value error, ')}"
-    if error["type"] == "missing":
-        return f"{field}: required, but missing"
-    if error["type"] == "model_type":
-        return f"{field}: expected an object, got {error['input']!r:.80}"
-    expected = error["msg"].replace("Input should be", "expected")
-    return f"{field}: {expected[0].lower()}{expected[1:]}, got {error['input']!r:.80}"

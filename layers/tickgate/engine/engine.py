@@ -35,10 +35,8 @@ SDK = Config(
 
 
 class Engine:
-    def __init__(
-        self, settings: Settings, clock: Clock | None = None, session: boto3.Session | None = None
-    ) -> None:
-        aws: Any = session or boto3.Session()
+    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+        aws: Any = boto3.Session()
         self.client = cache(lambda service: aws.client(service, config=SDK))
         self.settings = settings
         self.clock = clock or Clock()

@@ -6,7 +6,7 @@ from functools import partial
 from tickgate.engine.engine import Engine
 from tickgate.engine.queues import Letter
 from tickgate.messages import Dispatch, Wake
-from tickgate.policy import audit
+from tickgate.policy import audit, rate
 from tickgate.policy.admission import Candidate, Gate
 from tickgate.policy.firing import FIRING_ACTIONS, Firing
 from tickgate.policy.lifecycle import leave_line
@@ -60,6 +60,8 @@ class Round:
 
         view = self.view = View(now, tenant, items, system.catalogue, system.pause_over(tenant))
         gate = self.gate = Gate(view, unreadable_slots=self._read_ledger())
+        if rate.note_starts(tenant, view.slots, now):
+            view.draft.put(tenant)
         overdue = [slot for slot in view.slots.values() if audit.overdue_at(slot) <= now]
         due = [item for key in self.named if (item := self._readable(key)) and self._is_due(item)]
         self._read_related([*due, *overdue[:LINES_PER_ROUND], tenant])

@@ -19,6 +19,7 @@ from tickgate.worker.interface import Worker
 
 CHECK_IN_S = 2.5
 CHECK_IN_AGAIN_S = 0.25
+SLOW_START_S = 1
 BATCH_S = 0.25
 """Runs of a batch that have not started by then are handed back."""
 FINISH_S = 20
@@ -46,7 +47,8 @@ class Shift:
         self.done: dict[str, Done] = {}
         self.items: Snapshot | None = None
         """The items as this shift last wrote them. None when they must be read again."""
-        self.line_waiting = False
+        self.tenant_cares = False
+        """A line waits for this slot, or a rate limit wants to know that it has been used."""
 
     def work(self) -> list[tuple[str, Result]]:
         """Gives the declared job and the result of each attempt that was made."""
@@ -78,6 +80,7 @@ class Shift:
     def _start(self, inventory: Inventory) -> tuple[View, JobSpec, list[Run]] | None:
         for number in self.engine.tries(5):
             try:
+                read_s = self.clock.monotonic_s()
                 system, items = self.engine.system.survey(Address.of(self.pk).scheduler, self.keys)
                 tenant, slot = items.find(Tenant, self.pk), self._mine(items)
                 if not (tenant and slot) or tenant.deleting:
@@ -92,11 +95,16 @@ class Shift:
                 code = job and view.catalogue.code_behind(slot.job, job)
                 absent = bool(code and code not in inventory.jobs and not inventory.error)
                 barred = any(view.orphaned(run) or view.trigger_pause(run) for run in held)
-                self.line_waiting = bool(tenant.lines)
+                self.tenant_cares = bool(tenant.lines or tenant.spec.limits.rate)
                 if job is None or absent or pause or barred:
                     if self._decline(slot, held, now + absent * REDEPLOY):
                         return None
-                elif self._renew(Draft(), slot, now):
+                    continue
+                # After a slow start, a pause may have come between the read and the write.
+                read_after_start = slot.owner is not None
+                if self._renew(Draft(), slot, now) and (
+                    read_after_start or self.clock.monotonic_s() < read_s + SLOW_START_S
+                ):
                     self.items = items
                     return view, job, held
             except Unavailable:
@@ -185,8 +193,8 @@ class Shift:
                     raise
         # Read after the slot is free: a line that formed before then is seen here, and one that
         # forms later is looked at again by the round that forms it.
-        if not self.line_waiting:
+        if not self.tenant_cares:
             tenant = self.engine.store.get(Tenant, self.pk)
-            self.line_waiting = bool(tenant and tenant.lines)
-        if self.line_waiting:
+            self.tenant_cares = bool(tenant and tenant.lines)
+        if self.tenant_cares:
             self.engine.hint([self.engine.wake(self.pk)])

@@ -34,7 +34,6 @@ class Gate:
     def __init__(self, view: View, unreadable_slots: set[str]) -> None:
         self.view, self.tenant, self.limits = view, view.tenant, view.tenant.spec.limits
         self.unreadable_slots = unreadable_slots
-        self.taken: list[Slot] = []
         self.batches: dict[str, Slot] = {}
         self.moved = 0
 
@@ -50,7 +49,7 @@ class Gate:
             return "paused"
         if self.free_slots <= 0 or view.now < tenant.rest_until:
             return "concurrency_limit"
-        if self.limits.rate and not rate.room(tenant.admissions, self.limits.rate, view.now):
+        if self.limits.rate and rate.room(tenant, self.limits.rate, view.now) <= 0:
             return "rate_limit"
         return None
 
@@ -59,9 +58,7 @@ class Gate:
         if self.view.pause or self.free_slots <= 0:
             return None
         at = max(self.view.now, self.tenant.rest_until)
-        return (
-            rate.opens_at(self.tenant.admissions, self.limits.rate, at) if self.limits.rate else at
-        )
+        return rate.opens_at(self.tenant, self.limits.rate, at) if self.limits.rate else at
 
     def open_lines(self) -> list[str]:
         return [line for line in self.tenant.lines if line == MAIN_LINE or not self._full(line)]
@@ -171,9 +168,8 @@ class Gate:
         )
         view.draft.put(slot, *(Seat(pk=tenant.pk, name=seat) for seat in slot.seats))
         view.slots[slot.name] = slot
-        self.taken.append(slot)
         if self.limits.rate:
-            tenant.admissions = rate.admit(tenant.admissions, self.limits.rate, view.now)
+            tenant.starting.append(slot.name)
         return slot
 
     def _reserve(self, candidate: Candidate, slot: Slot) -> None:

@@ -1,49 +1,49 @@
-"""A sliding-window rate limit in a bounded number of entries.
+"""A sliding-window rate limit, in a bounded number of entries.
 
-Admissions close in time share an entry, which bears the time of the latest. So an admission may
-be remembered a little too long, and never too briefly: no window ever holds too many.
+An admission counts from when its slot is taken until `per` after it has started, so attempts
+cannot bunch up behind a slow queue. Starts that are close in time share an entry, which bears
+the time of the latest. So a start may be remembered a little too long, and never too briefly.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from tickgate.models import Rate
-from tickgate.times import epoch_ms, from_epoch_ms
+from tickgate.records import Slot, Tenant
+from tickgate.times import MILLISECOND, epoch_ms, from_epoch_ms
 
 ENTRIES = 32
 
-Window = list[tuple[int, int]]
+
+def _live(tenant: Tenant, rate: Rate, now: datetime) -> list[tuple[int, int]]:
+    return [entry for entry in tenant.starts if entry[0] >= epoch_ms(now - rate.per) - 1]
 
 
-def _length_ms(rate: Rate) -> int:
-    return round(rate.per.total_seconds() * 1000)
+def room(tenant: Tenant, rate: Rate, now: datetime) -> int:
+    return rate.count - len(tenant.starting) - sum(count for _, count in _live(tenant, rate, now))
 
 
-def _live(window: Window, rate: Rate, now: datetime) -> Window:
-    # Inclusive, so that a window closed at both ends is within the limit too.
-    return [entry for entry in window if entry[0] + _length_ms(rate) >= epoch_ms(now) - 1]
+def note_starts(tenant: Tenant, slots: Mapping[str, Slot], now: datetime) -> bool:
+    """Move into the window each slot that has started, or is gone. Says if there were any."""
+    rate = tenant.spec.limits.rate
+    times = {name: slots[name].started_at if name in slots else now for name in tenant.starting}
+    tenant.starting = [name for name, at in times.items() if rate and at is None]
+    if rate:
+        width_ms = rate.per / MILLISECOND / ENTRIES
+        started = [(epoch_ms(at), 1) for at in times.values() if at]
+        entries: dict[float, tuple[int, int]] = {}
+        for at_ms, count in sorted([*_live(tenant, rate, now), *started]):
+            entries[at_ms // width_ms] = at_ms, count + entries.get(at_ms // width_ms, (0, 0))[1]
+        tenant.starts = list(entries.values())
+    return len(tenant.starting) < len(times)
 
 
-def room(window: Window, rate: Rate, now: datetime) -> int:
-    return max(0, rate.count - sum(count for _, count in _live(window, rate, now)))
-
-
-def admit(window: Window, rate: Rate, now: datetime) -> Window:
-    live, at_ms, count = _live(window, rate, now), epoch_ms(now), 1
-    width_ms = _length_ms(rate) / ENTRIES
-    while live and (live[-1][0] // width_ms >= at_ms // width_ms):
-        latest_ms, earlier = live.pop()
-        at_ms, count = max(at_ms, latest_ms), count + earlier
-    return [*live, (at_ms, count)]
-
-
-def opens_at(window: Window, rate: Rate, now: datetime) -> datetime | None:
-    """When there is next room. None for a rate of zero."""
-    if room(window, rate, now):
+def opens_at(tenant: Tenant, rate: Rate, now: datetime) -> datetime | None:
+    """When there can next be room. None for a rate of zero."""
+    short = 1 - room(tenant, rate, now)
+    if short <= 0:
         return now
-    live = _live(window, rate, now)
-    held = sum(count for _, count in live)
-    for at_ms, count in live:
-        held -= count
-        if held < rate.count:
-            return from_epoch_ms(at_ms + _length_ms(rate) + 2)
+    for at_ms, count in [*_live(tenant, rate, now), (epoch_ms(now), len(tenant.starting))]:
+        if (short := short - count) <= 0:
+            return from_epoch_ms(at_ms + 2) + rate.per
     return None

@@ -28,7 +28,9 @@ class Tenant(Record):
 
     lines: dict[str, int] = field(default_factory=dict)
     """How many runs wait in each line."""
-    admissions: list[tuple[int, int]] = field(default_factory=list)
+    starting: list[str] = field(default_factory=list)
+    """Slots that count against the rate limit, and have not been seen to start."""
+    starts: list[tuple[int, int]] = field(default_factory=list)
     """The rate limit's window, as (epoch ms, count)."""
     busy_at: datetime = EPOCH
     """When a round last took a slot or changed a line."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from botocore.exceptions import ClientError
 from pynamodb.exceptions import PutError, PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
 from pynamodb.expressions.update import Action
@@ -193,7 +194,7 @@ class Store:
         try:
             encode(record, version, self._model).save(_unchanged(record.version) | resent)
         except PutError as error:
-            if str(error.cause_response_code).removesuffix("Exception") in _LOST:
+            if _cause(error).removesuffix("Exception") in _LOST:
                 return False
             raise
         return True
@@ -241,5 +242,12 @@ def _failing_closed() -> Iterator[None]:
     try:
         yield
     except PynamoDBException as error:
-        cause = error.cause_response_code or type(error.cause).__name__
-        raise Unavailable(f"the table did not answer ({cause})") from error
+        raise Unavailable(f"the table did not answer ({_cause(error)})") from error
+
+
+def _cause(error: PynamoDBException) -> str:
+    # PynamoDB's own `cause_response_code` raises AttributeError for a timeout.
+    cause = error.cause
+    return (
+        cause.response["Error"]["Code"] if isinstance(cause, ClientError) else type(cause).__name__
+    )

@@ -1,0 +1,83 @@
+"""Logs, metrics and events."""
+
+import json
+import logging
+from collections import Counter
+
+import pytest
+
+from tests.world.work import once, work
+from tickgate import At
+from tickgate.times import DAY
+
+
+@pytest.fixture
+def busy(world):
+    acme = world.tenant(concurrency=1)
+
+    def run():
+        acme.enqueue(work.bind(seconds=1, crashes=1))
+        acme.enqueue(work.bind(fails=1))
+        acme.schedule("bad", once.bind(fails=1), At(world.now))
+        acme.schedule("late", work, At(world.now - DAY), misfire="skip")
+        world.advance("2m")
+
+    return run
+
+
+def metrics(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines() if '"_aws"' in line]
+
+
+def test_metrics_count_what_happened_with_no_tenant_dimension(busy, capsys):
+    busy()
+    totals, dimensions = Counter(), set()
+    for line in metrics(capsys):
+        (block,) = line["_aws"]["CloudWatchMetrics"]
+        dimensions.update(*block["Dimensions"])
+        totals.update({metric["Name"]: sum(line[metric["Name"]]) for metric in block["Metrics"]})
+    expected = {
+        "Succeeded": 2,
+        "Failed": 1,
+        "Retried": 1,
+        "Recoveries": 1,
+        "Skipped": 1,
+        "Misfires": 1,
+    }
+    assert {name: totals[name] for name in expected} == expected
+    assert totals["Waiting"] >= 2 and 0 < totals["Lateness"] < 100
+    assert dimensions == {"deployment"}
+
+
+def test_tenants_are_told_apart_on_request(world, busy, capsys):
+    telemetry = world.engine.telemetry
+    telemetry._settings = telemetry._settings.model_copy(update={"tenant_metrics": True})
+    busy()
+    assert {line.get("tenant") for line in metrics(capsys) if "Failed" in line} == {
+        None,
+        "default#acme",
+    }
+
+
+def test_failed_and_skipped_runs_are_published_with_tenant_trigger_and_reason(world, busy):
+    entries = []
+    events = world.engine.client("events").meta.events
+    events.register("provide-client-params", lambda params, **_: entries.extend(params["Entries"]))
+    busy()
+    details = {entry["DetailType"]: json.loads(entry["Detail"]) for entry in entries}
+    assert {kind: (d["tenant"], d["trigger"], d["reason"]) for kind, d in details.items()} == {
+        "run.failed": ("acme", "bad", "attempts_exhausted"),
+        "run.skipped": ("acme", "late", "misfire"),
+    }
+    assert not world.faults
+
+
+def test_every_log_line_about_a_run_names_it_in_full(world, busy):
+    records, handler = [], logging.Handler()
+    handler.emit = records.append
+    world.engine.telemetry.logger.addHandler(handler)
+    busy()
+    world.engine.telemetry.logger.removeHandler(handler)
+    lines = [record for record in records if getattr(record, "trigger", None) == "bad"]
+    assert [line.action for line in lines] == ["run.started", "run.finished", "run.failed"]
+    assert len({(line.scheduler, line.tenant, line.run) for line in lines}) == 1

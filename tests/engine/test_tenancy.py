@@ -1,0 +1,268 @@
+"""Onboarding, moving between queues, erasure, and what a tick costs."""
+
+import boto3
+import pytest
+
+from tests.world.actors import Crash
+from tests.world.work import peak, work
+from tickgate import Every, messages
+from tickgate.engine.provision import reconcile_message
+from tickgate.engine.tick import tick
+from tickgate.errors import Conflict, NotFound, Unauthorized
+from tickgate.records import Run, Tenant, Trigger
+from tickgate.times import SECOND
+
+
+def queues():
+    return boto3.client("sqs").list_queues(QueueNamePrefix="tickgate-").get("QueueUrls", [])
+
+
+def mappings():
+    return boto3.client("lambda").list_event_source_mappings()["EventSourceMappings"]
+
+
+def dispatched_to(world, tenant):
+    world.holding = messages.Dispatch
+    tenant.enqueue(work)
+    world.advance(0.1)
+    (url,) = {posted.queue_url for posted in world.held}
+    world.release()
+    return url
+
+
+def test_a_dedicated_tenant_gets_one_queue_and_uses_the_pool_until_then(world, acme):
+    assert acme.onboard().state == "provisioning"
+    assert dispatched_to(world, acme) == world.engine.settings.pooled_queue_url
+    acme.onboard()
+    world.advance(10)
+    assert (acme.get().state, len(mappings())) == ("active", 1)
+    assert [dispatched_to(world, acme)] == queues()
+
+
+@pytest.mark.parametrize("when", ["before-call", "after-call"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "sqs.CreateQueue",
+        "lambda.CreateEventSourceMapping",
+        "lambda.DeleteEventSourceMapping",
+        "sqs.DeleteQueue",
+    ],
+)
+def test_provisioning_resumes_after_a_crash_at_any_step(world, acme, when, step):
+    crashes = []
+
+    def crash_once(**_):
+        if not crashes:
+            crashes.append(step)
+            raise Crash
+
+    world.engine.client(step.split(".")[0]).meta.events.register(f"{when}.{step}", crash_once)
+    for queue, expected in (("dedicated", 1), ("pooled", 0)):
+        acme.onboard(queue=queue)
+        world.advance(5)
+        world.purge_queues()
+        world.advance("4m")
+        assert (acme.get().state, len(queues()), len(mappings())) == ("active", expected, expected)
+    assert crashes
+
+
+def test_a_provisioner_keeps_to_its_share_of_lambdas_control_plane(world):
+    calls = []
+    world.engine.settings = world.engine.settings.model_copy(update={"control_rate": 8})
+    world.engine.client("lambda").meta.events.register(
+        "before-call", lambda **_: calls.append(world.now)
+    )
+    world.tenant().onboard()
+    world.advance(10)
+    assert len(calls) == 2 and calls[1] - calls[0] >= SECOND / 4
+
+
+def test_moving_to_the_pool_loses_nothing_that_was_in_the_old_queue(world, acme):
+    acme.onboard()
+    world.advance(10)
+    world.holding = messages.Dispatch
+    run = acme.enqueue(work)
+    acme.onboard(queue="pooled")
+    world.advance(5)
+    world.holding = ()
+    world.advance(10)
+    assert (acme.run(run).state, queues()) == ("succeeded", [])
+
+
+def test_a_deploy_puts_back_a_missing_queue_and_mapping(world, acme):
+    acme.onboard()
+    world.advance("3m")
+    (url,), (mapping,) = queues(), mappings()
+    boto3.client("lambda").delete_event_source_mapping(UUID=mapping["UUID"])
+    boto3.client("sqs").delete_queue(QueueUrl=url)
+    world.mailbox.post("wake", reconcile_message(), world.now)
+    world.advance(10)
+    assert (queues(), len(mappings())) == ([url], 1)
+
+
+def test_deleting_a_tenant_erases_all_of_it_and_its_id_can_be_used_again(world, acme):
+    acme.onboard(limits={"concurrency": 1})
+    other = world.tenant("acme2")
+    other.schedule("t", work, Every("1d"))
+    key = acme.create_key("operator").key
+    acme.schedule_many(
+        {"name": f"t{n}", "job": "work", "schedule": {"every": "1h"}} for n in range(150)
+    )
+    for _ in range(3):
+        acme.enqueue(work.bind(seconds=600))
+    world.advance(10)
+
+    assert acme.delete().state == "deleting"
+    with pytest.raises(Unauthorized):
+        world.client_for(key).whoami()
+    with pytest.raises(Conflict, match="being deleted"):
+        acme.enqueue(work)
+    world.advance(10)
+    with pytest.raises(NotFound):
+        acme.get()
+    assert not [key for key in world.table.keys() if key.pk.endswith("#acme") or key.name == "acme"]
+    assert (queues(), mappings()) == ([], [])
+    assert [tenant.id for tenant in world.client.tenants()] == ["acme2"]
+
+    acme.onboard(limits={"concurrency": 1})
+    acme.enqueue(work.bind(seconds=1))
+    world.advance("2h")
+    assert (len(world.executions), peak(world.executions)) == (2, 1)
+    assert acme.get().usage.triggers == 0 and other.trigger("t")
+    with pytest.raises(Unauthorized):
+        world.client_for(key).whoami()
+
+
+def test_a_write_that_lands_after_the_erasure_takes_itself_back(world, acme):
+    def erase():
+        acme.delete()
+        world.advance(5)
+
+    world.before(lambda request: request.writes(Trigger), erase)
+    with pytest.raises(Conflict, match="being deleted"):
+        acme.schedule("t", work, Every(1))
+    assert not world.table.keys("default#acme")
+
+
+def test_a_stalled_eraser_does_not_touch_the_next_tenant_of_that_id(world, acme):
+    acme.delete()
+    world.stall(
+        lambda request: (
+            request.operation == "Query"
+            and request.body.get("Limit") == 95
+            and "keys" not in str(request.body)
+        ),
+        200,
+    )
+    world.advance(150)
+    acme.onboard(queue="pooled")
+    run = acme.enqueue(work, delay="1h")
+    world.advance("2h")
+    assert acme.run(run).state == "succeeded"
+
+
+def test_two_schedulers_never_see_each_others_items(world, acme):
+    other = world.client.scheduler("other")
+    other.create()
+    run = other.tenant("acme").enqueue(work, key="k")
+    assert acme.enqueue(work, key="k").id != run.id
+    other.pause()
+    world.advance(5)
+    assert [each.scheduler for each in world.executions] == ["default"]
+    with pytest.raises(NotFound):
+        acme.run(run)
+    with pytest.raises(Conflict, match="1 tenant"):
+        other.delete()
+
+
+def test_onboarding_and_an_idle_tick_cost_the_same_however_many_tenants_there_are(world):
+    def onboard(number):
+        with world.counting() as requests:
+            world.http("PUT", f"/v1/schedulers/default/tenants/t{number}", {"queue": "pooled"})
+        return len(requests)
+
+    def idle_tick():
+        read = []
+        world.table.serve = lambda request: read.append(world.table.execute(request)) or read[-1]
+        tick(world.engine)
+        return len(read), sum(len(reply.get("Items", [])) for reply in read)
+
+    costs = [onboard(number) for number in range(10)]
+    tick(world.engine)
+    with_ten = idle_tick()
+    costs += [onboard(number) for number in range(10, 1000)]
+    template = world.table.raw("default#t0", "TENANT")
+    for number in range(1000, 10_000):
+        world.table.write(None, template | {"pk": {"S": f"default#t{number}"}})
+    assert set(costs) == {3}
+    assert idle_tick() == with_ten == (19, 0)
+    assert not world.mailbox and not queues()
+
+
+def test_a_firing_is_woken_once_however_many_ticks_see_it(world, acme):
+    acme.enqueue(work, delay=400)
+    for _ in range(6):
+        world.clock.sleep(60 * SECOND)
+        tick(world.engine)
+    assert len(world.mailbox) == 1
+
+
+def test_the_tick_moves_past_a_backlogged_tenant(world, monkeypatch):
+    monkeypatch.setattr("tickgate.engine.tick.PAGE", 20)
+    monkeypatch.setattr("tickgate.engine.tick.KEYS_PER_WAKE", 10)
+    monkeypatch.setattr("tickgate.engine.tick.MAX_OVERDUE", 30)
+    monkeypatch.setattr("tickgate.records.record.DUE_SHARDS", ("due#0",))
+    for _ in range(70):
+        world.tenant("flood").enqueue(work)
+    world.clock.sleep(SECOND)
+    world.tenant("quiet").enqueue(work)
+    world.purge_queues()
+    world.holding = messages.Wake
+    world.advance(60)
+    woken = [posted.message.pk for posted in world.held for _ in posted.message.keys]
+    assert (woken.count("default#flood"), woken.count("default#quiet")) == (30, 1)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"body": {"S": "{"}}, {"format": {"N": "2"}}], ids=["damaged", "newer"]
+)
+def test_an_unreadable_trigger_is_set_aside_and_the_rest_fire(world, acme, damage):
+    for name in "abc":
+        acme.schedule(name, work, Every("1h"))
+    good = world.table.raw("default#acme", "TRIGGER#b")
+    world.table.write(None, good | damage)
+    world.advance("61m")
+    assert sorted(each.trigger for each in world.executions) == ["a", "c"]
+    assert [trigger.state for trigger in acme.triggers()] == ["active", "error", "active"]
+    assert world.table.raw("default#acme", "TRIGGER#b") == good | damage
+    status, _ = world.http("PUT", "triggers/b", {"job": "work", "schedule": {"every": 60}})
+    assert status == (409 if "format" in damage else 200)
+
+
+def test_an_unreadable_run_does_not_block_the_line_and_runs_once_it_can_be_read(world):
+    acme = world.tenant(concurrency=0)
+    runs = [acme.enqueue(work) for _ in range(8)]
+    world.advance(1)
+    good = [world.table.raw(*Run.key_for("default#acme", run.id)) for run in runs[:6]]
+    for raw in good:
+        world.table.write(None, raw | {"format": {"N": "2"}})
+    acme.update(limits={"concurrency": 1})
+    world.advance(30)
+    assert len(world.executions) == 2
+    for raw in good:
+        world.table.write(None, raw)
+    world.advance("2m")
+    world.assert_runs("acme", count=8)
+    world.assert_settled()
+
+
+def test_one_tenants_unreadable_settings_stop_no_other(world, acme):
+    world.expected_errors = Exception
+    acme.enqueue(work)
+    world.tenant("other").enqueue(work)
+    world.table.write(
+        None, world.table.raw(*Tenant.key_for("default#acme")) | {"body": {"S": "[]"}}
+    )
+    world.advance(5)
+    assert [each.tenant for each in world.executions] == ["other"]

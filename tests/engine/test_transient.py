@@ -1,0 +1,67 @@
+"""Timers that live only in a queue."""
+
+import pytest
+
+from tests.world.work import once, serial, work
+from tickgate import Every
+from tickgate.errors import Invalid
+from tickgate.times import SECOND
+
+
+@pytest.fixture
+def timers(world):
+    scheduler = world.client.scheduler("timers")
+    scheduler.create("transient")
+    return scheduler.tenant("acme")
+
+
+def test_a_timer_runs_retries_and_snoozes_without_one_table_write(world, timers):
+    start = world.now
+    with world.counting() as requests:
+        timers.enqueue(work.bind(fails=1, steps=2), delay=90.5)
+        world.advance("10m")
+    assert [each.outcome for each in world.executions] == ["failed", "snoozed", "succeeded"]
+    assert 90.5 * SECOND <= world.executions[0].started_at - start < 92 * SECOND
+    assert not [key for request in requests for _, key, _ in request.actions if key.pk != "#system"]
+
+
+def test_a_retry_further_off_than_a_queue_can_delay_is_not_early(world, timers):
+    timers.put_job(
+        "slow", {"type": "python", "job": "work"}, retry={"delay": "1h", "jitter": False}
+    )
+    timers.enqueue("slow", data={"fails": 1})
+    world.advance("2h")
+    first, second = world.executions
+    assert 3600 * SECOND <= second.started_at - first.started_at < 3602 * SECOND
+
+
+def test_a_deleted_tenants_timer_does_not_run_for_the_next_of_that_id(world, timers):
+    timers.enqueue(work, delay=60)
+    timers.delete()
+    world.advance(5)
+    timers.onboard()
+    world.advance("5m")
+    assert not world.executions
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda t: t.enqueue(work, key="k"),
+        lambda t: t.enqueue(work, delay="16m"),
+        lambda t: t.enqueue(work, priority=1),
+        lambda t: t.enqueue(serial),
+        lambda t: t.enqueue(once),
+        lambda t: t.schedule("t", work, Every(60)),
+        lambda t: t.update(limits={"concurrency": 1}),
+        lambda t: t.onboard(queue="dedicated"),
+        lambda t: list(t.runs()),
+        lambda t: t.cancel("any"),
+        lambda t: t.pause(),
+    ],
+)
+def test_what_needs_the_table_is_refused(world, timers, ask):
+    with pytest.raises(Invalid) as refusal:
+        ask(timers)
+    assert refusal.value.code == "needs_durable"
+    assert not world.mailbox

@@ -1,0 +1,86 @@
+"""Jobs that take simulated time, and a record of what they saw."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from tickgate import Abort, Jobs, Retry, Snooze
+from tickgate.results import Result, Task
+from tickgate.times import EPOCH, SECOND
+from tickgate_local.standins import InlineWorker
+
+jobs = Jobs()
+
+
+def _work(ctx, *, seconds=0, fails=0, crashes=0, aborts=False, steps=1, **notes):
+    """`seconds` and `crashes` are acted out by the worker."""
+    if aborts:
+        raise Abort("no such report")
+    if ctx.attempt <= fails:
+        raise RuntimeError(f"failure {ctx.attempt}")
+    if (step := (ctx.checkpoint or 0) + 1) < steps:
+        raise Snooze(1, checkpoint=step)
+
+
+work = jobs.job("work", retry=Retry(jitter=False), timeout="14m")(_work)
+once = jobs.job("once", retry=Retry(attempts=1), recover=False)(_work)
+serial = jobs.job("serial", concurrency=1)(_work)
+report = jobs.job("report", group="reports")(_work)
+brief = jobs.job("brief", timeout="3s", retry=Retry(attempts=2, delay=1))(_work)
+
+
+@dataclass
+class Execution:
+    task: Task
+    started_at: datetime
+    due_to_end_at: datetime
+    killed_at: datetime
+    """By the guard, unless the executor moves this on."""
+    outcome: str | None = None
+
+    @property
+    def ended_at(self):
+        return min(self.due_to_end_at, self.killed_at)
+
+    def __getattr__(self, name):
+        return getattr(self.task, name)
+
+
+class TimedWorker(InlineWorker):
+    def __init__(self, jobs, settings, clock, executions):
+        super().__init__(jobs, settings)
+        self.clock, self.executions, self.current = clock, executions, None
+
+    def start(self, task, deadline_s):
+        super().start(task, deadline_s)
+        now = self.clock.true_now
+        end = now + task.data.get("seconds", 0) * SECOND
+        self.current = Execution(task, now, end, max(now, EPOCH + deadline_s * SECOND))
+        self.executions.append(self.current)
+
+    def extend(self, deadline_s):
+        if self.clock.true_now < self.current.killed_at:
+            self.current.killed_at = EPOCH + deadline_s * SECOND
+
+    def wait(self, until_s):
+        current, until = self.current, EPOCH + until_s * SECOND
+        if (left := min(current.ended_at, until) - self.clock.true_now) > 0 * SECOND:
+            self.clock.sleep(left)
+        if self.clock.true_now < current.ended_at:
+            return None
+        if current.killed_at <= current.due_to_end_at:
+            return Result(outcome="lost", error="killed by the guard")
+        if current.attempt <= current.data.get("crashes", 0):
+            return Result(outcome="lost", error="the worker exited")
+        result = super().wait(until_s)
+        current.outcome = result.outcome
+        return result
+
+    def kill(self):
+        if self.current:
+            self.current.killed_at = min(self.current.killed_at, self.clock.true_now)
+
+
+def peak(executions):
+    """The most that were running at one instant."""
+    spans = [(each.started_at, each.ended_at) for each in executions]
+    return max((sum(a <= start < b for a, b in spans) for start, _ in spans), default=0)
