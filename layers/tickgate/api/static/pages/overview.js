@@ -1,0 +1,115 @@
+// A scheduler at a glance: a page of its tenants, its recent failures, and its last tick.
+
+import { get, list } from "../app/api.js";
+import { h } from "../app/dom.js";
+import { count, duration, now, plural, seconds } from "../app/format.js";
+import { tenantPath } from "../app/place.js";
+import { runsChart } from "../parts/activity.js";
+import {
+  badge,
+  card,
+  figures,
+  heading,
+  link,
+  nothing,
+  pauseNotice,
+  when,
+} from "../parts/blocks.js";
+import { meter } from "../parts/charts.js";
+import { pager, table, textFilter } from "../parts/listing.js";
+import { failureTable } from "../parts/run-rows.js";
+
+const TENANTS = 25;
+const FAILURES = 50;
+const FAILURES_LISTED = 5;
+const TICK_OVERDUE_S = 180;
+const LATE_S = 5;
+
+export async function overviewPage({ scheduler: name, query: { prefix, cursor } }) {
+  const [scheduler, tenants, failures] = await Promise.all([
+    get(`/${name}`),
+    list(`/${name}/tenants`, { prefix, cursor, limit: TENANTS }),
+    list(`/${name}/runs`, { limit: FAILURES }),
+  ]);
+  const subject = ({ prefix }) => (prefix ? `Tenants starting with ${prefix}` : "Scheduler");
+  const empty = prefix ? "No tenant's id starts with that." : "No tenant has been onboarded yet.";
+  return [
+    heading({ title: "Overview", state: scheduler.state, about: `${name} · ${scheduler.store}` }),
+    h(
+      "div.notices",
+      scheduler.pauses.map((pause) => pauseNotice(pause, subject(pause))),
+    ),
+    summary(tenants, Boolean(prefix || cursor || tenants.next), scheduler),
+    card(
+      "Tenants",
+      textFilter("prefix", "Find by id prefix"),
+      tenantTable(tenants, name, empty),
+      pager(tenants),
+    ),
+    scheduler.store === "durable" && recentFailures(failures, name),
+  ];
+}
+
+export async function failuresPage({ scheduler, query: { cursor } }) {
+  const failures = await list(`/${scheduler}/runs`, { cursor, limit: FAILURES });
+  return [
+    heading({ title: "Failures", about: "Across all tenants, latest first" }),
+    card("Failed runs", null, failureTable(failures, scheduler), pager(failures)),
+  ];
+}
+
+const each = (tenants, measure) => tenants.items.map(({ usage }) => usage[measure] ?? 0);
+
+function summary(tenants, partial, { last_tick_at }) {
+  const total = (measure) => each(tenants, measure).reduce((sum, value) => sum + value, 0);
+  const scope = `${plural(tenants.items.length, "tenant")}${partial ? " on this page" : ""}`;
+  const lines = each(tenants, "waiting").filter(Boolean).length;
+  const oldest_s = Math.max(0, ...each(tenants, "oldest_wait"));
+  const oldest = tenants.items.find(({ usage }) => usage.oldest_wait === oldest_s);
+  const overdue = !last_tick_at || now() - seconds(last_tick_at) > TICK_OVERDUE_S;
+  return figures(
+    { label: "In flight", value: count(total("in_flight")), detail: `across ${scope}` },
+    { label: "Waiting", value: count(total("waiting")), detail: `in ${lines} of ${scope}` },
+    {
+      label: "Oldest wait",
+      value: oldest ? duration(oldest_s) : nothing(),
+      detail: oldest?.id ?? "nothing waits",
+    },
+    {
+      label: "Last tick",
+      value: last_tick_at ? when(last_tick_at) : "Never",
+      detail: overdue ? "overdue" : "due every minute",
+      tone: overdue && "bad",
+    },
+  );
+}
+
+function tenantTable(tenants, scheduler, empty) {
+  const longestLine = Math.max(...each(tenants, "waiting"));
+  const latest_s = Math.max(LATE_S, ...each(tenants, "lateness"));
+  const lateness = (late_s) =>
+    late_s === null
+      ? nothing()
+      : meter(late_s, latest_s, late_s < LATE_S ? "good" : "held", duration(late_s));
+  const columns = {
+    Tenant: ({ id }) => link(id, tenantPath(scheduler, id)),
+    State: ({ state }) => badge(state),
+    "In flight / limit": ({ usage: { in_flight, limit } }) =>
+      meter(in_flight, limit, "busy", `${in_flight} / ${count(limit)}`),
+    Waiting: ({ usage: { waiting } }) => meter(waiting, longestLine, "held", count(waiting)),
+    Lateness: ({ usage }) => lateness(usage.lateness),
+    "Oldest wait": ({ usage }) => (usage.oldest_wait ? duration(usage.oldest_wait) : nothing()),
+    Triggers: ({ usage }) => count(usage.triggers),
+  };
+  return table(tenants, { columns, key: ({ id }) => id, empty });
+}
+
+function recentFailures(failures, scheduler) {
+  const { items } = failures;
+  const listed = failureTable({ items: items.slice(0, FAILURES_LISTED) }, scheduler);
+  if (!items.length) return card("Recent failures", null, listed);
+  const chart = runsChart(items, (run) => seconds(run.finished_at));
+  const figure = h("figure", h("figcaption", `Latest ${plural(items.length, "failure")}`), chart);
+  const all = link("All failures", `/${scheduler}/runs`);
+  return card("Recent failures", all, h("div.beside", listed, figure));
+}

@@ -1,0 +1,134 @@
+// One trigger: why it did or did not run, when it will, and what it is.
+
+import { openTenant } from "../app/access.js";
+import { get, list, preview, verbatim } from "../app/api.js";
+import { h } from "../app/dom.js";
+import { seconds, sentence, wallClock, words } from "../app/format.js";
+import { refine } from "../app/place.js";
+import {
+  card,
+  exactly,
+  facts,
+  heading,
+  instants,
+  json,
+  link,
+  note,
+  pauseNotice,
+  stamp,
+  toneOf,
+} from "../parts/blocks.js";
+import { runTable } from "../parts/run-rows.js";
+import { isReadable, triggerActions } from "../parts/trigger-actions.js";
+
+const RUNS = 10;
+const UPCOMING = 5;
+
+const VERDICTS = {
+  ran: ["It has a run"],
+  limit: ["A limit holds it", "held"],
+  overlap: ["It overlapped the previous run", "held"],
+  misfire: ["It misfired", "held"],
+  paused: ["It was paused", "held"],
+  cancelled: ["It was cancelled", "idle"],
+  job_missing: ["Its job is missing", "bad"],
+  calendar: ["A calendar excluded it", "idle"],
+  edited: ["An edit took it away", "idle"],
+  not_scheduled: ["It was not scheduled then", "idle"],
+  upcoming: ["It is still to come", "busy"],
+  pending: ["It is due", "busy"],
+  error: ["The trigger has an error", "bad"],
+  expired: ["It is too long ago", "idle"],
+};
+
+export async function triggerPage({ base, name, query: { at } }) {
+  const path = `${base}/triggers/${name}`;
+  const [{ tenant, may }, trigger, runs] = await Promise.all([
+    openTenant(base),
+    get(path, { reviver: verbatim }),
+    list(`${base}/runs`, { trigger: name, limit: RUNS }),
+  ]);
+  const { state, description, pause, paused, error } = trigger;
+  const top = [
+    heading({
+      title: name,
+      state,
+      about: description,
+      actions: triggerActions(trigger, base, may),
+    }),
+    error && h("p.notice.bad", h("bdi", sentence(error))),
+    pause && pauseNotice(pause, paused ? "Trigger" : "Tenant"),
+  ];
+  if (!isReadable(trigger)) return top;
+  const [answer, next] = await Promise.all([explain(path, at, base), upcoming(trigger, tenant)]);
+  const all = link("All runs", `${base}/runs`, { trigger: name });
+  return [
+    top,
+    card("Why did it run, or not?", question(at), h("div.body", answer)),
+    h("div.pair", card("Definition", null, definition(trigger)), card("Next times", null, next)),
+    card("Recent runs", all, runTable(runs, base, "It has not run yet.")),
+  ];
+}
+
+function question(at) {
+  function onsubmit(event) {
+    event.preventDefault();
+    const { value } = event.target.elements.at;
+    refine({ at: value && new Date(value).toISOString() });
+  }
+  const value = wallClock(Date.parse(at) || new Date().setHours(0, 0, 0, 0));
+  const input = h("input", { name: "at", type: "datetime-local", step: 1, value });
+  const label = h("label.inline", note("Another time"), input);
+  return h("form.actions", { onsubmit }, label, h("button", "Explain"));
+}
+
+async function explain(path, asked, base) {
+  try {
+    const { at, cause, detail, run, by } = await get(`${path}/explain`, { query: { at: asked } });
+    const [verdict, tone] = VERDICTS[cause] ?? [words(cause), "idle"];
+    const ran = cause === "ran";
+    return h(
+      "div.verdict",
+      { class: ran ? toneOf(run.state) : tone },
+      h("p.note", exactly(at)),
+      h("h3", ran ? `${verdict}: ${run.state}` : verdict),
+      h("p", h("bdi", detail)),
+      by && h("p.note", "By ", stamp(by)),
+      run && h("p", link("See the run", `${base}/runs/${run.id}`)),
+    );
+  } catch (error) {
+    if (error.status !== 422) throw error;
+    return h("p.notice.bad", sentence(error.message));
+  }
+}
+
+async function upcoming(trigger, tenant) {
+  const { next_fire_at: first, schedule, calendar, jitter, end_at, pause, error } = trigger;
+  if (pause) return h("p.empty", "None until it is resumed.");
+  if (!first) return h("p.empty", "It will not fire again.");
+  // A preview knows the schedule alone: not a calendar, jitter, or where an RRULE began counting.
+  const foreseeable = !(calendar || jitter !== "0s" || schedule.rrule || error);
+  const { next } = foreseeable
+    ? await preview(schedule, tenant, { after: first, count: UPCOMING - 1 })
+    : { next: [] };
+  return instants([first, ...next.filter((each) => !end_at || seconds(each) <= seconds(end_at))]);
+}
+
+function definition(trigger) {
+  const { cron, every, at, rrule, timezone, dialect } = trigger.schedule;
+  return facts({
+    Job: trigger.job,
+    Schedule: h("code", cron ?? rrule ?? at ?? `every ${every}`),
+    "Time zone": timezone,
+    Dialect: dialect,
+    Start: trigger.start_at && exactly(trigger.start_at),
+    End: trigger.end_at && exactly(trigger.end_at),
+    Calendar: trigger.calendar,
+    Jitter: trigger.jitter !== "0s" && trigger.jitter,
+    Misfire: `${words(trigger.misfire)}, when over ${trigger.misfire_after} late`,
+    Overlap: words(trigger.overlap),
+    Priority: trigger.priority,
+    Changed: ["By ", stamp(trigger.changed)],
+    Data: json(trigger.data),
+  });
+}

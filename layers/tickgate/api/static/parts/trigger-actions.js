@@ -1,0 +1,28 @@
+// What this key may do to a trigger.
+
+import { post } from "../app/api.js";
+import { h } from "../app/dom.js";
+import { href } from "../app/place.js";
+import { action, pauseOrResume } from "./actions.js";
+import { link } from "./blocks.js";
+
+/** One that this release cannot read has only a name and an error. */
+export const isReadable = (trigger) => "schedule" in trigger;
+
+export const mayEdit = (trigger, may) => may.override(trigger.changed) && may.use(trigger.job);
+
+export function triggerActions(trigger, base, may) {
+  if (!isReadable(trigger)) return [];
+  const { name, job, paused, pause, changed } = trigger;
+  const path = `${base}/triggers/${name}`;
+  async function runNow() {
+    const run = await post(`${path}/run`);
+    return [`Requested a run of ${name}. `, link("See the run", `${base}/runs/${run.id}`)];
+  }
+  const mayToggle = may.override(changed) && (!paused || may.override(pause.by));
+  return [
+    may.use(job) && action("Run now", runNow),
+    mayToggle && pauseOrResume(path, name, paused),
+    mayEdit(trigger, may) && h("a.button", { href: href(`${path}/edit`) }, "Edit"),
+  ];
+}

@@ -1,0 +1,15 @@
+"""The jobs that the dashboard's tests deploy."""
+
+from tickgate import Context, Jobs, Retry
+
+jobs = Jobs()
+
+
+@jobs.job("report.build")
+def build(ctx: Context, **data: object) -> None:
+    pass
+
+
+@jobs.job("invoice.send", retry=Retry(attempts=2, delay="50ms"))
+def send(ctx: Context, *, error: str = "the mail server is down") -> None:
+    raise ConnectionError(error)
