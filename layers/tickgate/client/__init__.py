@@ -2,5 +2,6 @@
 
 from tickgate.client.scheduler import Client
 from tickgate.client.tenant import TenantClient
+from tickgate.client.transport import ABSENT
 
-__all__ = ["Client", "TenantClient"]
+__all__ = ["ABSENT", "Client", "TenantClient"]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from tickgate import models
 from tickgate.client.tenant import TenantClient
@@ -43,8 +43,8 @@ class Client:
         """Another scheduler of the same deployment."""
         return type(self)(scheduler=name, transport=self._http)
 
-    def tenants(self) -> Iterator[models.Tenant]:
-        return self._http.each(models.Tenant, f"{self._path}/tenants")
+    def tenants(self, prefix: str | None = None) -> Iterator[models.Tenant]:
+        return self._http.each(models.Tenant, f"{self._path}/tenants", prefix=prefix)
 
     def schedulers(self) -> Iterator[models.Scheduler]:
         return self._http.each(models.Scheduler, "/v1/schedulers")
@@ -78,6 +78,13 @@ class Client:
     ) -> models.Preview:
         body = given(schedule=schedule, after=after, count=count)
         return self._http.request(models.Preview, "POST", "/v1/preview", body)
+
+    def check_health(self) -> None:
+        """Raises Unavailable unless the API and its table answer."""
+        self._http.request(dict, "GET", "/healthz")
+
+    def openapi(self) -> dict[str, Any]:
+        return self._http.request(dict, "GET", "/openapi.json")
 
     def whoami(self) -> models.ApiKey:
         return self._http.request(models.ApiKey, "GET", "/v1/me")

@@ -1,57 +1,37 @@
 """The client of one tenant."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
+from typing import Any, Literal, TypeVar, Unpack, cast
 
 from tickgate import models
+from tickgate.client.options import JobLike as JobLike
+from tickgate.client.options import (
+    JobOptions,
+    RunLike,
+    TenantOptions,
+    TriggerChanges,
+    TriggerOptions,
+)
 from tickgate.client.transport import Transport, given, segment
 from tickgate.errors import Conflict
-from tickgate.jobs import BoundJob, Job
+from tickgate.jobs import BoundJob
 from tickgate.model import Model
 from tickgate.models.fields import check_json
 from tickgate.models.runs import RunState
-from tickgate.models.triggers import Misfire, Overlap
 from tickgate.schedules.specs import Schedule
 from tickgate.times import DurationLike, InstantLike, parse_duration
 
 T = TypeVar("T")
 
-JobLike = BoundJob | Job[[], Any] | str
-"""A job with its data, one that needs none, or the name of one."""
-RunLike = models.Run | str
+BULK_ITEMS = 100
 AnyTrigger = cast(
     type[models.Trigger | models.BrokenTrigger], models.Trigger | models.BrokenTrigger
 )
-
-
-class TenantOptions(TypedDict, total=False):
-    limits: models.Limits | Mapping[str, Any]
-    queue: Literal["dedicated", "pooled"]
-    timezone: str
-    allow: models.Allow | Mapping[str, Any]
-
-
-class TriggerOptions(TypedDict, total=False):
-    start_at: InstantLike | None
-    end_at: InstantLike | None
-    calendar: str | None
-    misfire: Misfire
-    misfire_after: DurationLike
-    overlap: Overlap
-    jitter: DurationLike
-    priority: int
-    paused: bool
-
-
-class JobOptions(TypedDict, total=False):
-    data: Mapping[str, Any]
-    retry: models.Retry | Mapping[str, Any]
-    timeout: DurationLike
-    recover: bool
-    group: str
-    concurrency: int
+TenantIfAny = cast(type[models.Tenant | None], models.Tenant | None)
 
 
 class TenantClient:
@@ -90,8 +70,9 @@ class TenantClient:
     def get(self) -> models.Tenant:
         return self._ask(models.Tenant, "GET")
 
-    def delete(self) -> models.Tenant:
-        return self._ask(models.Tenant, "DELETE")
+    def delete(self, *, etag: str | None = None) -> models.Tenant | None:
+        """Start to erase it. None if a reply was lost, and by the retry all of it had gone."""
+        return self._ask(TenantIfAny, "DELETE", etag=etag)
 
     def pause(self, reason: str | None = None) -> models.Tenant:
         return self._ask(models.Tenant, "POST", "pause", body=given(reason=reason))
@@ -132,7 +113,7 @@ class TenantClient:
     ) -> list[models.BulkResult]:
         """Any number of triggers, with a result for each. A refusal does not raise."""
         results, items = [], iter(triggers)
-        while some := list(islice(items, 100)):
+        while some := list(islice(items, BULK_ITEMS)):
             body = {"items": some, "dry_run": dry_run}
             results += self._ask(models.BulkAnswer, "POST", "triggers", body=body).items
         return results
@@ -143,21 +124,23 @@ class TenantClient:
             raise Conflict(f"trigger {name!r} cannot be read: {found.error}", "unreadable")
         return found
 
-    def triggers(self) -> Iterator[models.Trigger | models.BrokenTrigger]:
-        return self._http.each(AnyTrigger, f"{self._path}/triggers")
+    def triggers(
+        self, prefix: str | None = None
+    ) -> Iterator[models.Trigger | models.BrokenTrigger]:
+        return self._http.each(AnyTrigger, f"{self._path}/triggers", prefix=prefix)
 
     def update_trigger(
-        self, name: str, *, etag: str | None = None, **changes: Any
+        self, name: str, *, etag: str | None = None, **changes: Unpack[TriggerChanges]
     ) -> models.Trigger:
-        """Change only the fields that are given. None clears one."""
-        patch = {
-            field: value.model_dump(exclude_none=True) if isinstance(value, Model) else value
-            for field, value in changes.items()
-        }
+        """Change only what is given. `data` merges key by key, and None clears a field."""
+        patch: dict[str, Any] = dict(changes)
+        if "job" in changes:
+            work = self._work(changes["job"], changes.get("data"))
+            patch |= work if work["data"] else {"job": work["job"]}
         return self._ask(models.Trigger, "PATCH", "triggers", name, body=patch, etag=etag)
 
-    def unschedule(self, name: str) -> None:
-        self._ask(type(None), "DELETE", "triggers", name)
+    def unschedule(self, name: str, *, etag: str | None = None) -> None:
+        self._ask(type(None), "DELETE", "triggers", name, etag=etag)
 
     def pause_trigger(self, name: str, reason: str | None = None) -> models.Trigger:
         return self._ask(
@@ -208,15 +191,28 @@ class TenantClient:
         filters = {"state": state, "trigger": trigger, "job": job, "since": since}
         return self._http.each(models.Run, f"{self._path}/runs", **filters)
 
-    def wait(self, run: RunLike, timeout: DurationLike = "5m") -> models.Run:
-        """The run once it has finished, however that went. Raises TimeoutError otherwise."""
-        left_s, pause_s = parse_duration(timeout).total_seconds(), 0.05
-        while (current := self.run(run)).finished_at is None:
+    def watch(self, run: RunLike, timeout: DurationLike | None = "5m") -> Iterator[models.Run]:
+        """The run, each time that it is seen to differ, up to its end. Raises TimeoutError."""
+        left_s = math.inf if timeout is None else parse_duration(timeout).total_seconds()
+        pause_s, seen = 0.05, None
+        while True:
+            # A request counts for what it took and a sleep for what it asked, since under the
+            # test kit a sleep moves a fake clock.
+            asked_s = time.monotonic()
+            if (current := self.run(run)) != seen:
+                yield (seen := current)
+            left_s -= time.monotonic() - asked_s
+            if current.finished_at:
+                return
             if left_s <= 0:
                 raise TimeoutError(f"run {current.id} is still {current.state}")
             self._http.sleep(min(pause_s, left_s))
             left_s, pause_s = left_s - pause_s, min(pause_s * 1.5, 2)
-        return current
+
+    def wait(self, run: RunLike, timeout: DurationLike | None = "5m") -> models.Run:
+        """The run once it has finished, however that went. Raises TimeoutError otherwise."""
+        *_, finished = self.watch(run, timeout)
+        return finished
 
     def cancel(self, run: RunLike) -> models.Run:
         return self._ask(models.Run, "POST", "runs", _id(run), "cancel")
@@ -229,12 +225,12 @@ class TenantClient:
     def put_job(
         self,
         name: str,
-        target: Mapping[str, Any],
+        target: Model | Mapping[str, Any],
         *,
         etag: str | None = None,
         **options: Unpack[JobOptions],
     ) -> models.StoredJob:
-        body = given(target=target, **options)
+        body = {"target": target, **options}
         return self._ask(models.StoredJob, "PUT", "jobs", name, body=body, etag=etag)
 
     def job(self, name: str) -> models.StoredJob:
@@ -243,14 +239,19 @@ class TenantClient:
     def jobs(self) -> Iterator[models.StoredJob]:
         return self._http.each(models.StoredJob, f"{self._path}/jobs")
 
-    def delete_job(self, name: str) -> None:
-        self._ask(type(None), "DELETE", "jobs", name)
+    def delete_job(self, name: str, *, etag: str | None = None) -> None:
+        self._ask(type(None), "DELETE", "jobs", name, etag=etag)
 
     def put_calendar(
-        self, name: str, *, dates: Iterable[date | str] = (), cron: str | list[str] | None = None
+        self,
+        name: str,
+        *,
+        dates: Iterable[date | str] = (),
+        cron: str | Sequence[str] | None = None,
+        etag: str | None = None,
     ) -> models.Calendar:
         body = given(dates=list(dates), cron=cron)
-        return self._ask(models.Calendar, "PUT", "calendars", name, body=body)
+        return self._ask(models.Calendar, "PUT", "calendars", name, body=body, etag=etag)
 
     def calendar(self, name: str) -> models.Calendar:
         return self._ask(models.Calendar, "GET", "calendars", name)
@@ -258,8 +259,8 @@ class TenantClient:
     def calendars(self) -> Iterator[models.Calendar]:
         return self._http.each(models.Calendar, f"{self._path}/calendars")
 
-    def delete_calendar(self, name: str) -> None:
-        self._ask(type(None), "DELETE", "calendars", name)
+    def delete_calendar(self, name: str, *, etag: str | None = None) -> None:
+        self._ask(type(None), "DELETE", "calendars", name, etag=etag)
 
 
 def _id(run: RunLike) -> str:

@@ -1,17 +1,28 @@
 """Requests, their safe retries, and answers as models or errors."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import urllib3
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueError
 
-from tickgate.errors import Invalid, TickgateError, Unavailable, error_for
+from tickgate.errors import (
+    Invalid,
+    NotFound,
+    PreconditionFailed,
+    TickgateError,
+    Unauthorized,
+    Unavailable,
+    error_for,
+)
 from tickgate.model import FROM_TICKGATE
 from tickgate.models import Page
 from tickgate.times import format_duration, format_instant
@@ -22,12 +33,17 @@ T = TypeVar("T")
 Send = Callable[[str, str, dict[str, str], bytes | None], tuple[int, bytes]]
 """From a method, a path with its query, headers and a body, to a status and a body."""
 
+ABSENT = "absent"
+"""As an `etag`: write only if there is nothing of that name yet."""
 TRIES = 4
+NOT_SERVED = {"throttled": TRIES, "not_connected": 2}
+"""The codes that prove that a request had no effect, and how many tries each is worth."""
 
 
 def over_http(url: str, timeout_s: float) -> Send:
-    if not url.startswith(("http://", "https://")):
-        raise Invalid(f"expected a URL that starts with https:// or http://, got {url!r}")
+    bad_url = Invalid(f"expected a URL that starts with https:// or http://, got {url!r}")
+    if not url.lower().startswith(("http://", "https://")):
+        raise bad_url
     pool = urllib3.PoolManager(maxsize=16, retries=False, timeout=timeout_s)
 
     def send(
@@ -35,7 +51,12 @@ def over_http(url: str, timeout_s: float) -> Send:
     ) -> tuple[int, bytes]:
         try:
             reply = pool.request(method, url.rstrip("/") + path, headers=headers, body=body)
-        except urllib3.exceptions.HTTPError as error:
+        except LocationValueError:
+            raise bad_url from None
+        except ConnectTimeoutError as error:  # Also a refusal, and a name that does not resolve.
+            cause = error.__cause__ or error
+            raise Unavailable(f"cannot connect to {url}: {cause}", "not_connected") from None
+        except HTTPError as error:
             raise Unavailable(f"no answer from {url}: {error}", "unreachable") from None
         return reply.status, reply.data
 
@@ -44,17 +65,22 @@ def over_http(url: str, timeout_s: float) -> Send:
 
 def segment(name: str) -> str:
     """A name as part of a path. Gateways decode these, so some could reach another route."""
-    if not name.strip(".") or any(character in name for character in "/?#"):
+    if not name.strip(".") or not name.isprintable() or any(each in name for each in "/?#"):
         raise Invalid(f"expected a name of letters, digits or '_.:-', got {name!r}")
     return quote(name, safe=":")
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """The fields that were not left out, with times as the API writes them."""
-    return {name: _plain(value) for name, value in fields.items() if value is not None}
+    """The fields that were not left out."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _plain(value: Any) -> Any:
+    """With times as the API reads them: pydantic would write a long duration in years."""
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
     if isinstance(value, timedelta) and value >= timedelta(0):
         return format_duration(value)
     return format_instant(value) if isinstance(value, datetime) and value.tzinfo else value
@@ -62,6 +88,8 @@ def _plain(value: Any) -> Any:
 
 class Transport:
     def __init__(self, send: Send, key: str, sleep: Callable[[float], None] = time.sleep) -> None:
+        if not re.fullmatch(r"[ -~]*", key):  # The HTTP library's own error would quote the key.
+            raise Unauthorized("the key holds a line break, or a character that no key has")
         self._send, self._key, self.sleep = send, key, sleep
 
     def request(
@@ -77,20 +105,26 @@ class Transport:
     ) -> T:
         """A request that is not `repeatable` is sent again only if it was certainly not served."""
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
-        headers |= {"If-Match": f'"{etag}"'} if etag else {}
-        target = f"{path}?{urlencode(query)}" if query else path
-        payload = None if body is None else to_json(body)
+        if etag is not None:
+            headers |= {"If-None-Match": "*"} if etag == ABSENT else {"If-Match": f'"{etag}"'}
+        target = f"{path}?{urlencode(_plain(query))}" if query else path
+        payload = None if body is None else to_json(_plain(body))
+        lost: Unavailable | None = None
         for tried in range(1, TRIES + 1):
             try:
-                status, reply = self._send(method, target, headers, payload)
-                if status < 300:
-                    return _adapter(answer).validate_json(reply or "null", context=FROM_TICKGATE)
-                raise _refusal(status, reply)
-            except TickgateError as error:
-                unanswered = isinstance(error, Unavailable) and repeatable
-                if tried == TRIES or not (unanswered or error.code == "throttled"):
+                return _read(answer, *self._send(method, target, headers, payload))
+            except NotFound:
+                if not (lost and method == "DELETE"):
                     raise
-                self.sleep(chance.uniform(0.5, 1) * 0.1 * 3**tried)
+                return _read(answer, 204, b"")
+            except PreconditionFailed as error:
+                raise (lost or error) from None  # The lost try may be what changed the etag.
+            except Unavailable as error:
+                if error.code not in NOT_SERVED:
+                    lost = error
+                if tried >= NOT_SERVED.get(error.code, TRIES) or (lost and not repeatable):
+                    raise (lost or error) from None
+            self.sleep(chance.uniform(0.5, 1) * 0.1 * 3**tried)
         raise AssertionError
 
     def each(self, item: type[T], path: str, **query: Any) -> Iterator[T]:
@@ -107,10 +141,17 @@ class Transport:
 _adapters: dict[Any, TypeAdapter[Any]] = {}
 
 
-def _adapter(kind: type[T]) -> TypeAdapter[T]:
+def _read(kind: type[T], status: int, reply: bytes) -> T:
+    if status >= 400:
+        raise _refusal(status, reply)
     if kind not in _adapters:
         _adapters[kind] = TypeAdapter(kind)
-    return _adapters[kind]
+    adapter: TypeAdapter[T] = _adapters[kind]
+    if status < 300:
+        with suppress(ValidationError):
+            return adapter.validate_json(reply or "null", context=FROM_TICKGATE)
+    detail = "check the URL, and that the client is as new as the deployment"
+    raise TickgateError(f"unexpected HTTP {status} {reply[:200]!r}; {detail}", "unexpected_answer")
 
 
 def _refusal(status: int, reply: bytes) -> TickgateError:

@@ -1,0 +1,48 @@
+"""The keyword arguments of the client's writes."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from tickgate import models
+from tickgate.jobs import BoundJob, Job
+from tickgate.models.triggers import Misfire, Overlap
+from tickgate.schedules.specs import Schedule
+from tickgate.times import DurationLike, InstantLike
+
+JobLike = BoundJob | Job[[], Any] | str
+"""A job with its data, one that needs none, or the name of one."""
+RunLike = models.Run | str
+
+
+class TenantOptions(TypedDict, total=False):
+    limits: models.Limits | Mapping[str, Any]
+    queue: Literal["dedicated", "pooled"]
+    timezone: str
+    allow: models.Allow | Mapping[str, Any]
+
+
+class TriggerOptions(TypedDict, total=False):
+    start_at: InstantLike | None
+    end_at: InstantLike | None
+    calendar: str | None
+    misfire: Misfire
+    misfire_after: DurationLike
+    overlap: Overlap
+    jitter: DurationLike
+    priority: int
+    paused: bool
+
+
+class TriggerChanges(TriggerOptions, total=False):
+    job: JobLike
+    schedule: Schedule | Mapping[str, Any]
+    data: Mapping[str, Any] | None
+
+
+class JobOptions(TypedDict, total=False):
+    data: Mapping[str, Any]
+    retry: models.Retry | Mapping[str, Any]
+    timeout: DurationLike
+    recover: bool
+    group: str | None
+    concurrency: int | None
