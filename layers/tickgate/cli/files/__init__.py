@@ -1,0 +1,1 @@
+"""Definitions as files: `apply`, `export` and `import`."""

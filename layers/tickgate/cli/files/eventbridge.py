@@ -1,0 +1,174 @@
+"""Reading what `aws scheduler get-schedule` prints: one schedule, several in a row, or a list."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_pascal
+
+from tickgate.cli.files.conversion import Conversion
+from tickgate.cli.files.source import Source
+from tickgate.client.transport import given
+from tickgate.errors import Invalid
+from tickgate.model import word
+
+MAX_ATTEMPTS = 100
+_HARMLESS = {"Arn", "RoleArn", "LastModificationDate", "ResponseMetadata", "ClientToken"}
+"""Of the fields that have no counterpart, those not worth a note on each schedule."""
+_SPACE = re.compile(r"\s*")
+
+
+class _Aws(BaseModel):
+    model_config = ConfigDict(alias_generator=to_pascal, extra="allow")
+
+    def unused(self) -> list[str]:
+        return [
+            name
+            for name, value in (self.model_extra or {}).items()
+            if value and name not in _HARMLESS
+        ]
+
+
+class _Retries(_Aws):
+    maximum_retry_attempts: int | None = None
+
+
+class _Window(_Aws):
+    mode: str = "OFF"
+    maximum_window_in_minutes: int = 0
+
+
+class _Target(_Aws):
+    arn: str
+    input: str | None = None
+    retry_policy: _Retries = _Retries()
+    sqs_parameters: dict[str, str] = {}
+    event_bridge_parameters: dict[str, str] = {}
+
+
+class _Schedule(_Aws):
+    name: str
+    schedule_expression: str
+    target: _Target
+    group_name: str = "default"
+    state: str = "ENABLED"
+    schedule_expression_timezone: str = "UTC"
+    flexible_time_window: _Window = _Window()
+    action_after_completion: str = "NONE"
+    creation_date: datetime | None = None
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+
+
+def convert_schedules(conversion: Conversion, job: str | None) -> None:
+    for line, raw in _schedules(conversion.source):
+        try:
+            _convert(conversion, line, _Schedule.model_validate(raw), job)
+        except ValidationError as error:
+            summary = isinstance(raw, dict) and "Arn" in raw and "ScheduleExpression" not in raw
+            hint = "; list-schedules gives only summaries, so use get-schedule" * summary
+            conversion.leave_out(line, word(error.errors()[0]) + hint)
+    if conversion.jobs:
+        conversion.notes += [
+            "the schedules' roles are not carried over: grant the job role each target",
+            "a target is sent the run as JSON, with what was Input under `data`",
+        ]
+    if conversion.triggers:
+        conversion.notes.append(
+            "a time that daylight saving skips fires at the gap's end, where EventBridge drops it"
+        )
+
+
+def _schedules(source: Source) -> Iterator[tuple[int, Any]]:
+    text, end, seen, line = source.text, 0, 0, 1
+    while (start := end + len(_SPACE.match(text, end)[0])) < len(text):  # type: ignore[index]
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise Invalid(source.on_line(error.lineno, f"this is not JSON: {error.msg}")) from None
+        except (RecursionError, ValueError):
+            raise Invalid(
+                f"{source.name}: the JSON is too deep, or has too long a number"
+            ) from None
+        value = value.get("Schedules", value) if isinstance(value, dict) else value
+        for each in value if isinstance(value, list) else [value]:
+            name = each.get("Name") if isinstance(each, dict) else None
+            named = re.compile(rf'"Name"\s*:\s*{re.escape(json.dumps(name))}').search(
+                text, start, end
+            )
+            line += text.count("\n", seen, at := named.start() if named else start)
+            seen, start = at, named.end() if named else start
+            yield line, each
+
+
+def _convert(conversion: Conversion, line: int, schedule: _Schedule, job: str | None) -> None:
+    group = "" if schedule.group_name == "default" else f"{schedule.group_name}."
+    name, target = conversion.free_name(group + schedule.name), schedule.target
+    try:
+        data = json.loads(target.input or "{}")
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        return conversion.leave_out(
+            line, f"{name}: its Input is not a JSON object, as data must be"
+        )
+    stored = None if job else given(target=_target(target), retry=_retry(target))
+    if stored is not None and "target" not in stored:
+        return conversion.leave_out(line, f"{name}: no target is like {target.arn}; see --job")
+    trigger = {"job": job or name, "data": data} | _timing(schedule)
+    if not conversion.add(line, name, trigger, stored):
+        return None
+    lost = [*schedule.unused(), *target.unused(), *target.retry_policy.unused()]
+    lost += ["ActionAfterCompletion"] * (schedule.action_after_completion != "NONE")
+    retries = target.retry_policy.maximum_retry_attempts or 0
+    lost += [f"attempts beyond {MAX_ATTEMPTS}"] * (not job and retries >= MAX_ATTEMPTS)
+    lost += ["Target, for which --job stands in"] * bool(job)
+    remarks = {
+        f"not carried over: {', '.join(lost)}": lost,
+        "it was disabled, so think before you resume it": schedule.state != "ENABLED",
+        "<aws.scheduler...> in its Input stays as it is": "<aws.scheduler." in (target.input or ""),
+        "with no StartDate, its rate counts from its creation, which AWS does not promise": (
+            "rate" in schedule.schedule_expression.lower() and not schedule.start_date
+        ),
+    }
+    for text in filter(remarks.get, remarks):
+        conversion.note(line, f"{name}: {text}")
+    return None
+
+
+def _timing(schedule: _Schedule) -> dict[str, Any]:
+    expression, window = schedule.schedule_expression.strip(), schedule.flexible_time_window
+    kind, start = expression.partition("(")[0].strip().lower(), schedule.start_date
+    if kind == "rate" and not start and schedule.creation_date:
+        start = schedule.creation_date.replace(microsecond=0)
+    # EventBridge ignores both dates on a one-time schedule.
+    dates = {} if kind == "at" else given(start_at=start, end_at=schedule.end_date)
+    return {name: at if at.tzinfo else at.replace(tzinfo=UTC) for name, at in dates.items()} | {
+        "schedule": {"cron": expression, "timezone": schedule.schedule_expression_timezone},
+        "jitter": 60 * window.maximum_window_in_minutes if window.mode == "FLEXIBLE" else 0,
+    }
+
+
+def _retry(target: _Target) -> dict[str, int] | None:
+    retries = target.retry_policy.maximum_retry_attempts
+    return None if retries is None else {"attempts": min(retries + 1, MAX_ATTEMPTS)}
+
+
+def _target(target: _Target) -> dict[str, Any] | None:
+    arn, event = target.arn, target.event_bridge_parameters
+    match arn.split(":", 5):
+        case ["arn", _, "lambda", *_]:
+            return {"type": "lambda", "function": arn}
+        case ["arn", _, "states", *_]:
+            return {"type": "stepfunctions", "state_machine_arn": arn}
+        case ["arn", _, "events", *_]:
+            labels = given(source=event.get("Source"), detail_type=event.get("DetailType"))
+            return {"type": "eventbridge", "bus": arn, **labels}
+        case ["arn", partition, "sqs", region, account, queue]:
+            host = f"sqs.{region}.amazonaws.com{'.cn' * (partition == 'aws-cn')}"
+            group = given(message_group_id=target.sqs_parameters.get("MessageGroupId"))
+            return {"type": "sqs", "queue_url": f"https://{host}/{account}/{queue}", **group}
+    return None

@@ -1,0 +1,112 @@
+import io
+import json
+import re
+import shlex
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from tickgate import Jobs, Retry
+from tickgate.cli import build
+from tickgate.cli.session import Session
+from tickgate.client.transport import Transport
+from tickgate.clock import Clock
+from tickgate_local.kit import ADMIN_KEY
+
+jobs = Jobs()
+
+
+@jobs.job("report.send", timeout="2m")
+def send_report(ctx, *, report_id, **extra):
+    pass
+
+
+@jobs.job("fail", retry=Retry(attempts=1))
+def fail(ctx, *, message="no luck"):
+    raise RuntimeError(message)
+
+
+@jobs.job("anything")
+def anything(ctx, **data):
+    pass
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Keyboard(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def shell(monkeypatch, tmp_path):
+    """Runs a command line, in an empty folder, and insists on its exit status."""
+    app = build()
+    monkeypatch.chdir(tmp_path)
+    for name in ("TICKGATE_URL", "TICKGATE_KEY", "TICKGATE_SCHEDULER", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+    def run(line, status=0, typed=None):
+        monkeypatch.setattr("sys.stdin", io.StringIO() if typed is None else Keyboard(typed))
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            app(shlex.split(line), prog_name="tickgate")
+        # The kit prints its metrics in this process too.
+        shown = re.sub(r'.*"_aws".*\n', "", out.buffer.getvalue().decode())
+        outcome = Outcome(ended.value.code, shown, err.buffer.getvalue().decode())
+        assert outcome.status == status, outcome
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def cli(shell, tickgate, monkeypatch):
+    """The same, over the kit. `cli.writes` lists the requests that could have changed anything."""
+
+    def send(method, target, headers, body):
+        if method != "GET" and b'"dry_run":true' not in (body or b""):
+            shell.writes.append(f"{method} {target}")
+        return tickgate.send(method, target, headers, body)
+
+    shell.writes, clock = [], Clock()
+    clock.now, clock.sleep = tickgate.clock.now, tickgate.advance
+    tickgate.use(jobs)
+    monkeypatch.setenv("TICKGATE_KEY", ADMIN_KEY)
+    monkeypatch.setattr(Session, "clock", clock)
+    monkeypatch.setattr("tickgate.client.scheduler.over_http", lambda *_: send)
+    monkeypatch.setattr(
+        "tickgate.client.scheduler.Transport", partial(Transport, sleep=tickgate.advance)
+    )
+    return shell
+
+
+@pytest.fixture
+def acme(cli, tickgate):
+    return tickgate.client.tenant("acme")
+
+
+@pytest.fixture
+def save(shell):
+    def write(text, name="f.yaml"):
+        Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    return write
+
+
+@pytest.fixture
+def sample():
+    return lambda name: (Path(__file__).parent / "samples" / name).read_text("utf-8")

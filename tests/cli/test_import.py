@@ -1,0 +1,106 @@
+import json
+
+import pytest
+
+from tickgate import Cron
+
+CRONTAB = "import in --tenant acme --job anything --json"
+
+
+def triggers_in(outcome):
+    return outcome.json["tenants"]["acme"]["triggers"]
+
+
+def test_a_crontab_becomes_paused_triggers_that_apply(cli, save, sample, acme):
+    save(sample("crontab").replace("\n", "\r\n").encode("utf-8-sig"), "in")
+
+    notes = cli("import in --tenant acme --job anything -o f.yaml").err
+    cli("apply f.yaml")
+
+    assert "in:2: the variable MAILTO is not carried over" in notes
+    assert "in:3: times will be read in the tenant's zone" in notes
+    assert {each.name: (each.schedule, each.state) for each in acme.triggers()} == {
+        "sync": (Cron("*/15 * * * *"), "paused"),
+        "backup.sh": (Cron("30 2 * * MON-FRI", "Europe/Paris"), "paused"),
+        "sync-2": (Cron("@daily", "Europe/Paris"), "paused"),
+    }
+    assert acme.trigger("backup.sh").data == {
+        "command": 'cd /srv && ./backup.sh "café $(date +%F)"'
+    }
+
+
+def test_resuming_an_import_does_not_repeat_what_cron_ran_meanwhile(cli, save, acme, tickgate):
+    save("0 1 * * * backup\n", "in")
+    cli(f"{CRONTAB} -o f.yaml"), cli("apply f.yaml")
+    tickgate.advance("2h")
+
+    cli("triggers resume acme --all")
+    tickgate.advance("1m")
+
+    assert [run.state for run in acme.runs()] == ["skipped"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("@reboot start", "@reboot"),
+        ("61 * * * * x", "minute must be 0-59"),
+        ("0 9 * * *", "and a command"),
+        ("0 0 9 * * * x", "more than the five"),
+        ("0 9 * * * root x", "give --system"),
+        ("0 9 * * * date +%F", "at its %"),
+    ],
+)
+def test_an_entry_that_cannot_come_is_listed_and_the_rest_are_kept(shell, save, entry, cause):
+    save(f"@hourly good\n{entry}\n", "in")
+
+    outcome = shell(CRONTAB, 1)
+
+    assert list(triggers_in(outcome)) == ["good"]
+    assert any("in:2: left out" in line and cause in line for line in outcome.err.splitlines())
+
+
+def test_a_system_crontab_has_a_user_before_the_command(shell, save):
+    save("0 9 * * * backup /bin/dump -a\n", "in")
+
+    assert triggers_in(shell(f"{CRONTAB} --system"))["dump"]["data"] == {"command": "/bin/dump -a"}
+
+
+def test_eventbridge_schedules_become_jobs_and_paused_triggers(cli, save, sample, acme):
+    save(sample("schedules.json"), "in")
+
+    notes = cli("import in --tenant acme -o f.yaml").err
+    cli("apply f.yaml")
+
+    nightly, poll = acme.triggers()
+    assert (nightly.name, nightly.paused, nightly.data) == (
+        "billing.nightly",
+        True,
+        {"plan": "café"},
+    )
+    assert (nightly.schedule.timezone, nightly.jitter.seconds) == ("America/New_York", 900)
+    assert f"{poll.next_fire_at:%H:%M}" == "01:20"
+    invoice, orders = acme.jobs()
+    assert (invoice.target.type, invoice.retry.attempts) == ("lambda", 3)
+    assert orders.target.queue_url == "https://sqs.eu-west-1.amazonaws.com/123456789012/orders.fifo"
+    assert "in:2: billing.nightly: not carried over: DeadLetterConfig" in notes
+    assert "in:17: poll: it was disabled" in notes
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"Target": {"Arn": "arn:aws:sns:us-east-1:123456789012:t"}}, "no target is like"),
+        ({"Target": {"Arn": "x", "Input": "plain text"}}, "not a JSON object"),
+        ({"ScheduleExpression": "at(2020-01-01T00:00:00)"}, "no more firings"),
+        ({"ScheduleExpression": ...}, "use get-schedule"),
+        ({"Target": 7}, "Target"),
+    ],
+)
+def test_a_schedule_that_cannot_come_is_listed(shell, save, fields, cause):
+    target = {"Arn": "arn:aws:lambda:us-east-1:123456789012:function:f"}
+    schedule = {"Name": "s", "Arn": "a", "ScheduleExpression": "rate(1 day)", "Target": target}
+    kept = {name: value for name, value in (schedule | fields).items() if value is not ...}
+    save(json.dumps({"Schedules": [kept]}), "in")
+
+    assert cause in shell("import in --tenant acme", 1).err
