@@ -10,7 +10,8 @@ import { here, href, refresh, tenantPath } from "./place.js";
 import { resolve } from "./routes.js";
 
 const REFRESH_MS = 5000;
-const [header, trouble, main, footer, toasts] = document.body.children;
+const REGIONS = "#masthead, #trouble, main, footer, #toast";
+const [header, trouble, main, footer, toasts] = document.querySelectorAll(REGIONS);
 
 let schedulers = null; // Those that the key can choose from. Null until it has been identified.
 let drawn = false; // Whether `main` holds the page at this address.

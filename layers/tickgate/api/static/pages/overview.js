@@ -73,7 +73,7 @@ function summary(tenants, partial, { last_tick_at }) {
     {
       label: "Oldest wait",
       value: oldest ? duration(oldest_s) : nothing(),
-      detail: oldest?.id ?? "nothing waits",
+      detail: oldest?.id,
     },
     {
       label: "Last tick",

@@ -88,7 +88,7 @@ function summary({
     {
       label: "Waiting",
       value: count(waiting),
-      detail: oldest_wait ? `the oldest for ${duration(oldest_wait)}` : "nothing waits",
+      detail: oldest_wait ? `the oldest for ${duration(oldest_wait)}` : "runs in line",
     },
     {
       label: "Lateness",
