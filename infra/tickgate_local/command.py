@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from tickgate.terminal import printable
 from tickgate_local.errors import CannotStart
 
 MOST_PROCESSES = 64
@@ -49,6 +50,4 @@ def dev(
     try:
         runtime.run(runtime.Options(port, jobs, folder, acquirers, executors, round_trip))
     except CannotStart as error:
-        from tickgate_local.console import printable
-
         sys.exit(f"tickgate dev: {printable(str(error))}")

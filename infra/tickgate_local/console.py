@@ -8,19 +8,11 @@ import time
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from tickgate.terminal import printable
+
 MAX_LINE_BYTES = 1024 * 1024
 MAX_SHOWN_CHARACTERS = 8000
 GREEN, YELLOW, RED, DIM = "32", "33", "31", "2"
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, and indent later lines so that none passes for one of ours."""
-    if text.isprintable():
-        return text
-    return "\n    ".join(
-        "".join(c if c.isprintable() else repr(c)[1:-1] for c in line.expandtabs())
-        for line in text.rstrip().split("\n")
-    )
 
 
 def write(text: str) -> None:

@@ -13,6 +13,7 @@ import boto3
 
 from tickgate.engine.provision import reconcile_message
 from tickgate.settings import Settings
+from tickgate.terminal import printable
 from tickgate_local import cloud, console, gateway, mends, web
 from tickgate_local.command import MOST_PROCESSES
 from tickgate_local.endpoint import Endpoint
@@ -74,9 +75,9 @@ class Deployment:
         console.write(
             f"Tickgate is ready at {url}\n"
             f"  export TICKGATE_URL={url}\n"
-            f"  export TICKGATE_KEY={console.printable(key)}\n"
-            f"  data: {console.printable(str(self._options.data or 'in memory'))}\n"
-            f"  jobs: {console.printable(jobs)}"
+            f"  export TICKGATE_KEY={printable(key)}\n"
+            f"  data: {printable(str(self._options.data or 'in memory'))}\n"
+            f"  jobs: {printable(jobs)}"
         )
         self._poller.start()
 

@@ -1,6 +1,7 @@
 """Lambda's part: the environments of one function, fixed in number or growing on demand."""
 
 import asyncio
+import math
 import os
 import time
 from collections import deque
@@ -16,7 +17,7 @@ from tickgate_local.processes import Environment, Zygote
 RETIRE_AFTER_S = 300
 LOOK_S = 0.1
 SHORT_S = 0.3
-CALM_S = 0.5
+LONGEST_REST_S = 10
 # With `dev` itself this busy, the handlers that keep it so have the rest of the processors.
 SATURATED = min(0.8, 0.1 * (os.cpu_count() or 1))
 
@@ -57,7 +58,8 @@ class Pool:
         self._stale: set[Environment] = set()
         self._callers: deque[asyncio.Future[Environment]] = deque()
         self._code_is_broken = False
-        self._calm_at_s = 0.0
+        self._rest_until_s = 0.0
+        self._quickest_start_s = math.inf
         self._freed = 0
         self._short = asyncio.Event()
 
@@ -72,7 +74,7 @@ class Pool:
             load = (time.process_time() - cpu_s) / (time.monotonic() - wall_s)
             # Short invocations on a busy machine wait for processors, which a start would take.
             if load > SATURATED and self._freed - freed > len(self.busy) * LOOK_S / SHORT_S:
-                self._calm_at_s = time.monotonic() + CALM_S
+                self._rest(5 * LOOK_S)
 
     def has_room(self, for_the_busy: bool) -> bool:
         """A growing pool keeps its last environment for someone who has none."""
@@ -132,7 +134,7 @@ class Pool:
         size, coming = self._size, len(self.idle) + len(self.starting)
         total = coming + len(self.busy)
         spares = min(size.spares + len(self._callers) - coming, size.most - total)
-        wanted = max(size.least - total, spares if time.monotonic() > self._calm_at_s else 0)
+        wanted = max(size.least - total, spares if time.monotonic() > self._rest_until_s else 0)
         for _ in range(int(not total) if self._code_is_broken else wanted):
             environment = Environment(self.function, self._bury)
             self.starting.add(environment)
@@ -140,9 +142,18 @@ class Pool:
         return len(self.idle) < size.spares and total < size.most
 
     async def _start(self, environment: Environment) -> None:
+        began_s = time.monotonic()
         with suppress(InvocationFailed):
             await environment.start(self._parent)
+            # A slow start shows that processors are short, and more processes would make it worse.
+            took_s = time.monotonic() - began_s
+            self._quickest_start_s = min(self._quickest_start_s, took_s)
+            self._rest(min(4 * (took_s - 1.5 * self._quickest_start_s), LONGEST_REST_S))
         self._free(environment)
+
+    def _rest(self, duration_s: float) -> None:
+        """Start no spares for this long."""
+        self._rest_until_s = max(self._rest_until_s, time.monotonic() + duration_s)
 
     def _free(self, environment: Environment) -> None:
         self.busy.discard(environment)
