@@ -1,5 +1,6 @@
 """The base of everything that a user writes: immutable, and strict about unknown fields."""
 
+import json
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -34,6 +35,13 @@ def word(error: ErrorDetails, subject: str = "") -> str:
 
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def same_as(self, other: "Model") -> bool:
+        """Equal as JSON is, where 1, 1.0 and true are three values."""
+        one, two = (
+            json.dumps(each.model_dump(mode="json"), sort_keys=True) for each in (self, other)
+        )
+        return one == two
 
     @model_validator(mode="before")
     @classmethod

@@ -69,8 +69,9 @@ def operator(world, acme):
 def test_a_key_is_stored_hashed_and_shown_once(world, acme):
     key = acme.create_key("viewer", label="dashboard")
     secret = key.key.rpartition(".")[2]
-    assert secret not in str([world.table.raw(*each) for each in world.table.keys()])
-    assert [(each.id, each.label) for each in acme.keys()] == [(key.id, "dashboard")]
+    assert secret not in str([world.table.raw(*each) for each in world.table.all_keys()])
+    (listed,) = acme.keys()
+    assert (listed.id, listed.label) == (key.id, "dashboard")
     assert secret not in str(world.http("GET", "keys"))
 
 
@@ -154,3 +155,15 @@ def test_another_tenants_run_id_or_cursor_reaches_nothing(world, operator):
     assert world.http("GET", f"runs?cursor={page['next']}")[1]["items"] == []
     with pytest.raises(NotFound):
         operator.run(runs[0])
+
+
+def test_narrowing_allow_holds_what_the_tenants_keys_had_scheduled(world, acme, operator):
+    operator.schedule("mine", work, Every("1h"))
+    acme.schedule("admins", work, Every("1h"))
+    acme.update(allow={"jobs": []})
+    world.advance("61m")
+    assert [each.trigger for each in world.executions] == ["admins"]
+    assert acme.explain("mine").cause == "not_allowed"
+    acme.update(allow={"jobs": ["work"]})
+    world.advance("5m")
+    assert len(world.executions) == 2

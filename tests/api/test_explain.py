@@ -102,7 +102,7 @@ def test_a_cancellation_and_a_history_that_has_expired(world, acme, why):
     run = acme.cancel(next(acme.runs()))
     assert why(1) == ("cancelled", "root")
     world.advance(31 * DAY)
-    (key,) = [key for key in world.table.keys() if key.name == run.id]
+    (key,) = [key for key in world.table.all_keys() if key.name == run.id]
     assert int(world.table.raw(*key)["expires_s"]["N"]) < world.now.timestamp()
     world.table.write(key, None)
     assert why(1)[0] == "expired"

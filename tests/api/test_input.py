@@ -72,14 +72,14 @@ CASES = [
 
 def test_bad_input_is_refused_with_its_cause_and_stores_nothing(world, acme):
     world.use([Jobs().job("strict")(lambda ctx, *, report_id: None)])
-    stored = [world.table.raw(*key) for key in world.table.keys()]
+    stored = [world.table.raw(*key) for key in world.table.all_keys()]
     wrong = []
     for method, path, body, cause in CASES:
         status, problem = world.http(method, path, body)
         if not (400 <= status < 500 and problem["code"] and cause in problem["detail"]):
             wrong.append((method, path, cause, status, str(problem)[:300]))
     assert not wrong
-    assert [world.table.raw(*key) for key in world.table.keys()] == stored
+    assert [world.table.raw(*key) for key in world.table.all_keys()] == stored
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,8 @@ def test_a_duration_may_be_written_in_any_usual_way(world, acme, delay):
 
 
 def test_a_body_is_json_whatever_its_content_type_and_despite_a_byte_order_mark(world, acme):
-    body = '\ufeff{"job": "work", "data": {"name": "Zoë \\u0000 😀", "big": 12345678901234567890123}}\r\n'
+    data = '{"name": "Zoë \\u0000 😀", "big": 12345678901234567890123}'
+    body = f'\ufeff{{"job": "work", "data": {data}}}\r\n'
     status, _ = world.http(
         "POST", "runs", body.encode(), Content_Type="application/x-www-form-urlencoded"
     )

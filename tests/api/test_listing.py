@@ -42,8 +42,8 @@ def test_runs_are_listed_newest_first_and_filtered(world, acme):
     assert [len(page) for page in pages(world, "runs?limit=9&since=2030-01-07T01:04:00+01:00")] == [
         3
     ]
-    assert sum(pages(world, "/v1/schedulers/default/runs?state=failed&limit=1"), []) == [
-        run.id for run in acme.runs(state="failed")
+    assert pages(world, "/v1/schedulers/default/runs?state=failed&limit=1") == [
+        [run.id] for run in acme.runs(state="failed")
     ]
 
 

@@ -52,7 +52,9 @@ def test_paused_work_costs_the_tick_nothing_and_is_found_again_with_no_queue(wor
     world.advance("40d")
     tick(world.engine)
     assert not world.mailbox
-    assert not any("expires_s" in world.table.raw(*key) for key in world.table.keys("default#acme"))
+    assert not any(
+        "expires_s" in world.table.raw(*key) for key in world.table.all_keys("default#acme")
+    )
     resume()
     world.purge_queues()
     world.advance(2 * MINUTE)

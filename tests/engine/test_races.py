@@ -7,7 +7,7 @@ from tests.world.table import timeout
 from tests.world.work import once, peak, report, serial, work
 from tickgate import At, Cron, Every, messages
 from tickgate.errors import NotFound, QuotaExceeded
-from tickgate.records import Run, Seat, Slot, Tenant, Trigger, Wait
+from tickgate.records import Provision, Run, Seat, Slot, Tenant, Trigger, Wait
 from tickgate.times import MINUTE, SECOND
 
 PK = "default#acme"
@@ -495,3 +495,122 @@ def test_a_throttled_transaction_is_an_outage_and_not_a_lost_race(world, acme):
     run = acme.enqueue(work)
     world.advance(3)
     assert (world.faults, acme.run(run).state) == (["round.failed"], "succeeded")
+
+
+def test_a_round_that_loses_sends_nothing(world, acme):
+    def conflict(request):
+        world.holding = messages.Wake | messages.Dispatch
+        world.stall(claim, 5)
+        raise request.refusal("TransactionConflict")
+
+    world.intercept(claim, conflict)
+    acme.enqueue(work)
+    world.advance(1)
+    assert not world.held and not world.mailbox
+
+
+def test_an_old_message_does_not_start_the_next_holder_of_its_slot(world):
+    acme = world.tenant(concurrency=1)
+    acme.enqueue(work)
+    world.advance(1)
+    world.holding = messages.Dispatch
+    acme.enqueue(once)
+    world.advance(1)
+    world.holding = ()
+    world.redeliver()
+    world.advance(1)
+    assert len(world.executions) == 1
+
+
+def test_a_resend_does_not_take_a_slot_back_from_the_executor_that_just_started_it(world, acme):
+    world.holding = messages.Dispatch
+    run = acme.enqueue(once.bind(seconds=30))
+    world.advance(1)
+    world.stall(lambda request: request.writes(Slot) and request.writes(Tenant), 2)
+    world.advance(9.5)
+    world.release()
+    world.advance(60)
+    assert (acme.run(run).state, len(world.executions)) == ("succeeded", 1)
+
+
+def test_a_run_cancelled_as_a_round_admits_it_stays_cancelled(world, acme):
+    run = acme.enqueue(work)
+    world.before(claim, lambda: acme.cancel(run))
+    world.advance(30)
+    assert (acme.run(run).state, world.executions) == ("cancelled", [])
+
+
+def test_an_audit_does_not_write_over_a_change_of_settings(world, acme):
+    acme.enqueue(work)
+    world.advance(1)
+    world.before(lambda request: request.writes(Tenant), lambda: acme.update(timezone="Asia/Tokyo"))
+    world.advance(30)
+    assert acme.get().timezone == "Asia/Tokyo"
+
+
+def test_a_pause_does_not_write_back_a_fire_time_that_a_round_just_consumed(world, acme):
+    acme.schedule("t", work, Every(10))
+    world.before(lambda request: request.writes(Trigger), lambda: world.advance(11))
+    assert acme.pause_trigger("t").next_fire_at.second == 20
+
+
+def test_two_creations_of_one_trigger_make_one(world, acme):
+    world.before(
+        lambda request: request.writes(Trigger), lambda: acme.schedule("t", work, Every(60))
+    )
+    acme.schedule("t", work, Every(60))
+    assert acme.get().usage.triggers == 1
+
+
+def test_two_onboardings_of_one_tenant_make_one(world):
+    path, keys = "/v1/schedulers/default/tenants/acme", []
+    world.before(
+        lambda request: request.writes(Tenant),
+        lambda: keys.append(world.tenant().create_key("viewer").key),
+    )
+    assert world.http("PUT", path, {"queue": "pooled"})[0] == 200
+    assert world.client_for(keys[0]).whoami().tenant == "acme"
+
+
+def test_two_backfills_of_one_range_run_it_once(world, acme):
+    def backfill():
+        return acme.backfill("t", at - MINUTE, at)
+
+    at = world.now
+    acme.schedule("t", work, Cron("* * * * *"))
+    world.before(lambda request: request.writes(Run), lambda: (backfill(), world.advance(5)))
+    backfill()
+    world.advance(5)
+    assert len(world.executions) == 2
+
+
+def test_a_deletion_is_not_lost_to_a_provisioner_that_is_finishing(world, acme):
+    acme.onboard()
+    world.before(lambda request: "queue_url" in str(request.body), acme.delete)
+    world.advance(10)
+    assert not world.table.all_keys(PK)
+
+
+def test_a_change_of_queue_does_not_write_over_the_name_that_a_provisioner_just_chose(world, acme):
+    acme.onboard()
+    world.before(lambda request: request.writes(Provision), lambda: world.advance(0.0035))
+    acme.onboard(queue="pooled")
+    world.advance("5m")
+    assert not world.table.records(Provision)
+    assert not world.engine.client("sqs").list_queues(QueueNamePrefix="tickgate-").get("QueueUrls")
+
+
+@pytest.mark.parametrize("first", ["delete", "onboard"])
+def test_a_scheduler_cannot_be_deleted_as_a_tenant_joins_it(world, first):
+    other = world.client.scheduler("other")
+    other.create()
+
+    def onboard():
+        return world.http("PUT", "/v1/schedulers/other/tenants/acme", {})[0]
+
+    def delete():
+        return world.http("DELETE", "/v1/schedulers/other")[0]
+
+    winner, loser = (delete, onboard) if first == "delete" else (onboard, delete)
+    world.before(lambda request: request.actions, winner)
+    assert loser() == (404 if first == "delete" else 409)

@@ -121,7 +121,9 @@ def test_deleting_a_tenant_erases_all_of_it_and_its_id_can_be_used_again(world, 
     world.advance(10)
     with pytest.raises(NotFound):
         acme.get()
-    assert not [key for key in world.table.keys() if key.pk.endswith("#acme") or key.name == "acme"]
+    assert not [
+        key for key in world.table.all_keys() if key.pk.endswith("#acme") or key.name == "acme"
+    ]
     assert (queues(), mappings()) == ([], [])
     assert [tenant.id for tenant in world.client.tenants()] == ["acme2"]
 
@@ -142,7 +144,7 @@ def test_a_write_that_lands_after_the_erasure_takes_itself_back(world, acme):
     world.before(lambda request: request.writes(Trigger), erase)
     with pytest.raises(Conflict, match="being deleted"):
         acme.schedule("t", work, Every(1))
-    assert not world.table.keys("default#acme")
+    assert not world.table.all_keys("default#acme")
 
 
 def test_a_stalled_eraser_does_not_touch_the_next_tenant_of_that_id(world, acme):

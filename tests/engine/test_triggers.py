@@ -243,3 +243,8 @@ def test_triggers_with_the_largest_data_are_written_and_fired_in_small_transacti
         world.advance("2m")
     assert len(world.executions) == 30
     assert max(len(str(request.body)) for request in requests) < 350_000
+
+
+def test_an_edit_from_one_json_value_to_another_that_python_calls_equal_is_an_edit(acme):
+    for value in (1, True, 1.0):
+        assert acme.schedule("t", work.bind(x=value), Every(60)).data["x"].__class__ is type(value)

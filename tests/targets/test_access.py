@@ -1,8 +1,9 @@
 import pytest
 
-from tickgate.api.access import Principal, check_not_own, may_target
+from tickgate.api.access import check_not_own
 from tickgate.errors import Forbidden, Invalid
 from tickgate.models import Allow, JobSpec
+from tickgate.policy.allow import objection_to_target
 from tickgate.settings import Settings
 
 ACCOUNT = "123456789012"
@@ -85,12 +86,12 @@ def target(kind, resource):
     ],
 )
 def test_a_pattern_lists_what_it_appears_to(pattern, kind, listed, unlisted):
-    who, allow = Principal("k", "operator", "default", "acme"), Allow(targets=[pattern])
-    for resource in listed:
-        may_target(who, allow, "job", JobSpec(target=target(kind, resource)))
-    for resource in unlisted:
-        with pytest.raises(Forbidden, match=r"allow\.targets"):
-            may_target(who, allow, "job", JobSpec(target=target(kind, resource)))
+    def objection(resource):
+        spec = JobSpec(target=target(kind, resource))
+        return objection_to_target(Allow(targets=[pattern]), "job", spec)
+
+    assert not any(map(objection, listed))
+    assert all("allow.targets" in objection(resource) for resource in unlisted)
 
 
 def test_a_tenant_key_stores_and_uses_only_listed_targets_and_an_admin_any(kit, acme):

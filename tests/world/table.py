@@ -119,12 +119,12 @@ class Table:
     def get(self, key):
         return (raw := self.raw(*key)) and decode(raw)
 
-    def keys(self, pk=None):
+    def all_keys(self, pk=None):
         found = (Key(item.hash_key.value, item.range_key.value) for item in self.moto.all_items())
         return sorted(key for key in found if pk in (None, key.pk))
 
     def records(self, kind, pk=None):
-        return [self.get(key) for key in self.keys(pk) if key.sk.split("#")[0] == kind.KIND]
+        return [self.get(key) for key in self.all_keys(pk) if key.sk.split("#")[0] == kind.KIND]
 
 
 class _Undo(Exception):

@@ -174,7 +174,7 @@ class World(Kit):
     def assert_settled(self):
         """Nothing is held, in line, or on its way."""
         left = [
-            key for key in self.table.keys() if key.sk.split("#")[0] in ("SLOT", "SEAT", "WAIT")
+            key for key in self.table.all_keys() if key.sk.split("#")[0] in ("SLOT", "SEAT", "WAIT")
         ]
         assert not left
         assert not self.mailbox

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from fnmatch import fnmatchcase
 
 from tickgate.errors import Forbidden, Unauthorized
 from tickgate.models import Allow, JobSpec, Stamp
-from tickgate.models.targets import AwsTarget, EventBridgeTarget, HttpTarget, SqsTarget
+from tickgate.models.targets import AwsTarget, EventBridgeTarget
 from tickgate.models.tenants import Role
+from tickgate.policy.allow import objection_to_target, objection_to_use
 from tickgate.policy.view import Catalogue
 from tickgate.records import Address, Credential, Job, Tenant
 from tickgate.settings import Settings
@@ -87,27 +87,15 @@ def may_override(who: Principal, stamp: Stamp | None, what: str) -> None:
 
 
 def may_use(who: Principal, allow: Allow, name: str, stored: Job | None) -> None:
-    """A job of the tenant's own making is judged by its target, and any other by its name."""
-    if stored and not stored.changed.admin:
-        may_target(who, allow, name, stored.spec)
-    elif not who.admin:
-        _listed(name, allow.jobs, "jobs")
-
-
-def may_target(who: Principal, allow: Allow, name: str, spec: JobSpec) -> None:
-    if who.admin:
-        return
-    if not isinstance(target := spec.target, HttpTarget | AwsTarget):
-        _listed(Catalogue.code_behind(name, spec) or "", allow.jobs, "jobs")
-    elif not any(_lists(pattern.strip(), target) for pattern in allow.targets):
-        shown = target.url.partition("?")[0] if isinstance(target, HttpTarget) else target.resource
-        raise _unlisted(shown, "targets")
+    if not who.admin and (objection := objection_to_use(allow, name, stored)):
+        raise Forbidden(objection, "not_allowed")
 
 
 def may_store(who: Principal, allow: Allow, name: str, spec: JobSpec, code: Catalogue) -> None:
-    may_target(who, allow, name, spec)
     if who.admin:
         return
+    if objection := objection_to_target(allow, name, spec):
+        raise Forbidden(objection, "not_allowed")
     if name in code.declared:  # It would take over the triggers that an admin wrote.
         raise Forbidden(f"{name!r} is declared in code, and only an admin can replace it")
     declared = code.declared.get(code.code_behind(name, spec) or "")
@@ -146,58 +134,3 @@ def _name_in(resource: str) -> str:
     """What every spelling of a resource has in common."""
     head = r"^(arn:([^:]*:){4}(function:)?|\d{12}:function:)"
     return re.sub(head, "", resource).rpartition("/")[2].partition(":")[0]
-
-
-def _listed(name: str, patterns: list[str], field: str) -> None:
-    if not any(_like(name, pattern) for pattern in patterns):
-        raise _unlisted(name, field)
-
-
-def _unlisted(name: str, field: str) -> Forbidden:
-    return Forbidden(f"{name!r} is not in this tenant's allow.{field}", "not_allowed")
-
-
-def _lists(pattern: str, target: HttpTarget | AwsTarget) -> bool:
-    if pattern == "*":
-        return True
-    if isinstance(target, HttpTarget):
-        return _lists_url(pattern, target.url)
-    if not isinstance(target, SqsTarget):
-        return _lists_arn(pattern, target.resource)
-    if pattern.startswith("arn:"):
-        *_, account, name = target.queue_url.split("/")
-        # A region is in one partition, so that field says nothing more.
-        pattern = re.sub(r"^arn:[^:]*:", "arn:aws:", pattern)
-        return _lists_arn(pattern, f"arn:aws:sqs:{target.region or ''}:{account}:{name}")
-    # SQS ignores the host of a queue's URL, so a pattern for webhooks would open every queue.
-    for_queues = re.search(r"//sqs\.[^/]+\.amazonaws\.com(\.cn)?/|//[^/]+/\d{12}/", pattern)
-    return bool(for_queues) and _lists_url(pattern, target.queue_url)
-
-
-def _lists_url(pattern: str, url: str) -> bool:
-    """The origin and the path are matched apart, so that neither can pose as the other."""
-    if not (parts := re.fullmatch(r"([^/]+://[^/]+)(/.*)?", pattern)):
-        return False
-    origin, path = parts[1].lower(), parts[2] or ("/*" if pattern.endswith("*") else "/")
-    origin = re.sub(r"^(http://.*):80$|^(https://.*):443$", r"\1\2", origin)
-    scheme, _, host, rest = url.split("/", 3)
-    # `example.com*` and `example.com:*` mean any port, and never `example.com.evil.test`.
-    if any_port := re.fullmatch(r"(.*(?:[\w\]]|\*(?=:))):?\*", origin):
-        origin, host = any_port[1], re.sub(r":\d+$", "", host)
-    return _like(f"{scheme}//{host}", origin) and _matches(path, f"/{rest}", "?", open_ended=True)
-
-
-def _lists_arn(pattern: str, resource: str) -> bool:
-    """Or a bare name, whose pattern must not reach into an ARN as `a*` would."""
-    return _matches(pattern, resource, ":", open_ended=pattern.startswith("arn:"))
-
-
-def _matches(pattern: str, text: str, separator: str, open_ended: bool = False) -> bool:
-    """No `*` crosses the separator, except a final one of an `open_ended` pattern."""
-    patterns = pattern.split(separator)
-    pieces = text.split(separator, len(patterns) - 1 if open_ended and pattern[-1] == "*" else -1)
-    return len(pieces) == len(patterns) and all(map(_like, pieces, patterns))
-
-
-def _like(text: str, pattern: str) -> bool:
-    return fnmatchcase(text, re.sub(r"([?\[])", r"[\1]", pattern))

@@ -67,7 +67,7 @@ class Call:
         tenant = self.items.find(Tenant, self.pk)
         if tenant is None:
             detail = f"scheduler {self.scheduler.name!r} has no tenant {self.address.tenant!r}"
-            raise NotFound(f"{detail}; onboard it with a PUT", "tenant_not_found")
+            raise NotFound(f"{detail}; onboard it first", "tenant_not_found")
         return tenant
 
     @cached_property

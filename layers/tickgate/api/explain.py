@@ -25,6 +25,7 @@ _WHY_WAITING: dict[Any, tuple[Any, str]] = {
     "rate_limit": ("limit", "It is waiting for the tenant's rate limit."),
     "overlap": ("overlap", "It is waiting for the trigger's previous run to finish."),
     "job_missing": ("job_missing", "It is waiting because its job does not exist."),
+    "not_allowed": ("not_allowed", "It is waiting because `allow` no longer lists its job."),
 }
 
 
@@ -86,8 +87,8 @@ class Inquiry:
             return self._say(
                 cause, detail, run, self.call.tenant.changed if cause == "limit" else None
             )
-        if run.reason == "job_missing":
-            return self._say("job_missing", "Its run failed because its job did not exist.", run)
+        if run.reason in ("job_missing", "not_allowed"):
+            return self._say(run.reason, "Its run failed, after a day without its job.", run)
         if not run.attempts:
             return self._say("ran", "Its run is under way.", run)
         last = run.attempts[-1]

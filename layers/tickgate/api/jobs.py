@@ -109,7 +109,7 @@ def put_job(call: Call, name: Name, body: models.JobSpec) -> models.StoredJob:
     if declared and (problem := declared.objection({*body.data, *declared.required})):
         raise Invalid(f"data: job {code!r} {problem}")
     body, new_secret = _unmasked(body, old)
-    if old and old.spec == body:
+    if old and old.spec.same_as(body):
         return _present(old)
     job = Job(
         pk=call.pk, name=name, spec=body, changed=call.stamp, version=old.version if old else None

@@ -53,7 +53,8 @@ def upsert(
     calendar = call.find(Calendar, spec.calendar) if spec.calendar else None
     if spec.calendar and not calendar:
         raise Invalid(f"calendar: this tenant has none named {spec.calendar!r}", "unknown_calendar")
-    if old and old.spec == spec and not old.error and (old.pause or not asked.paused):
+    edited = not (old and old.spec.same_as(spec))
+    if old and not edited and not old.error and (old.pause or not asked.paused):
         return old, "unchanged"
 
     trigger = replace(old) if old else _new(call, name, spec, found.version if found else None)
@@ -68,7 +69,7 @@ def upsert(
         trigger.pause = paused(call, trigger.pause, None)
     if found is None:
         _count_in(call, draft)
-    if old and old.spec != spec:
+    if old and edited:
         record_change(call, draft, call.pk, name, before=old.spec)
     if calendar:
         draft.check(calendar.key, calendar.version)

@@ -20,6 +20,7 @@ Reason = Literal[
     "rate_limit",
     "paused",
     "job_missing",
+    "not_allowed",
     "overlap",
     "misfire",
     # Why it failed, or was cancelled.

@@ -126,6 +126,7 @@ class Explanation(Model):
         "paused",
         "cancelled",
         "job_missing",
+        "not_allowed",
         "calendar",
         "edited",
         "not_scheduled",

@@ -106,7 +106,7 @@ class Gate:
             orphaned, pause, job = view.orphaned(run), view.trigger_pause(run), view.job(run.job)
         except UnreadableError:
             orphaned, pause, job = False, None, None
-        if job and not (orphaned or pause):
+        if job and not (orphaned or pause or view.forbidden(run)):
             run.job_missing_since = None
             return job
         self._leave_line(candidate)
@@ -116,7 +116,7 @@ class Gate:
             move(run, "waiting", "paused", look_at=now)
             run.held_by = pause.id
         else:
-            miss_job(view.draft, run, now)
+            miss_job(view.draft, run, now, "not_allowed" if job else "job_missing")
         view.draft.put(run)
         return None
 

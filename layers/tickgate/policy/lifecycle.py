@@ -40,15 +40,15 @@ def hand_back(draft: Draft, run: Run, now: datetime) -> None:
         draft.put(run)
 
 
-def miss_job(draft: Draft, run: Run, now: datetime) -> None:
-    """Wait for a deploy to bring the run's job back, looking less and less often."""
+def miss_job(draft: Draft, run: Run, now: datetime, reason: Reason = "job_missing") -> None:
+    """Wait for a deploy or an admin to bring the run's job back, looking less and less often."""
     run.job_missing_since = run.job_missing_since or now
     missing_for = now - run.job_missing_since
     if missing_for >= JOB_MISSING_GRACE:
-        finish(draft, run, "failed", "job_missing", now)
+        finish(draft, run, "failed", reason, now)
     else:
         recheck = min(max(missing_for / 4, 5 * SECOND), 15 * MINUTE)
-        move(run, "waiting", "job_missing", look_at=now + recheck)
+        move(run, "waiting", reason, look_at=now + recheck)
         draft.put(run)
 
 

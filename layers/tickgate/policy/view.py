@@ -7,6 +7,7 @@ from tickgate.models import Declaration, JobSpec, Pause, Stamp
 from tickgate.models.runs import Reason
 from tickgate.models.targets import PythonTarget
 from tickgate.policy import lifecycle
+from tickgate.policy.allow import objection_to_use
 from tickgate.records import Draft, Job, Run, Slot, Snapshot, Tenant, Trigger, Wait
 from tickgate.records.draft import R
 
@@ -72,6 +73,14 @@ class View:
     def orphaned(self, run: Run) -> bool:
         """A recovery or a retry is cancelled with its trigger too: it has not started."""
         return run.incarnation is not None and self.trigger_of(run) is None
+
+    def forbidden(self, run: Run) -> bool:
+        """A tenant key asked for it, and `allow` has been narrowed since."""
+        trigger = self.trigger_of(run)
+        author = run.requested or (trigger.changed if trigger else None)
+        if author is None or author.admin:
+            return False
+        return bool(objection_to_use(self.tenant.spec.allow, run.job, self.find(Job, run.job)))
 
     def trigger_pause(self, run: Run) -> Pause | None:
         """Runs that were asked for by hand pass their trigger's pause."""

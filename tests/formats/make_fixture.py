@@ -1,0 +1,66 @@
+"""Writes the fixture of a new format. Run it once, when the format is released:
+
+pytest tests/formats/make_fixture.py
+"""
+
+import json
+from pathlib import Path
+
+from tests.world.work import once, report, work
+from tickgate import At, Cron, Every, RRule, messages
+from tickgate.engine import replan
+from tickgate.records import Draft
+from tickgate.store.codec import KINDS
+from tickgate.store.item import FORMAT
+from tickgate.times import DAY
+
+READS = ["", "/triggers", "/runs", "/jobs", "/calendars", "/keys"]
+
+
+def test_make(world):
+    path = Path(__file__).with_name(f"format-{FORMAT}.json")
+    assert not path.exists(), "a released format's fixture never changes"
+    acme = world.tenant()
+    limits = {"concurrency": 3, "rate": {"count": 50, "per": "1h"}, "groups": {"reports": 1}}
+    acme.onboard(limits=limits, timezone="Europe/Paris", allow={"jobs": ["work"]})
+    world.client.scheduler("timers").create("transient")
+    world.client.pause(prefix="trial-", reason="unpaid")
+    world.batch("once", 5)
+    key = acme.create_key("operator", label="theirs").key
+    acme.put_job("mail", {"type": "python", "job": "work"}, data={"to": "Zoë"}, concurrency=2)
+    acme.put_job(
+        "hook", {"type": "http", "url": "https://example.com/h", "secret_headers": {"X-K": "v"}}
+    )
+    acme.put_job("call", {"type": "lambda", "function": "theirs"})
+    acme.put_calendar("off", dates=["2030-12-25"], cron="* * * * SUN")
+    acme.schedule("cron", "mail", Cron("0 9 * * *"), calendar="off", jitter=30, priority=2)
+    acme.schedule("rrule", work, RRule("FREQ=DAILY;BYHOUR=6"), paused=True)
+    acme.schedule("missed", work, At(world.now - DAY), misfire="skip")
+    acme.schedule("slow", work.bind(seconds=40), Every(5), end_at=world.now + DAY / 1440)
+    acme.schedule("edited", work, Every(4), paused=True)
+    for job in (work, once.bind(fails=1), work.bind(fails=1), *[report.bind(seconds=40)] * 2):
+        acme.enqueue(job)
+    acme.enqueue(work, delay="1h", key="later")
+    world.advance(20)
+    acme.schedule("edited", work, Every("1d"))
+    acme.resume_trigger("edited")
+    world.holding = messages.Dispatch
+    acme.enqueue(work)
+    world.advance(0.5)
+    world.client.scheduler("timers").tenant("acme").enqueue(work.bind(timer=True), delay=60)
+    acme.update(queue="pooled")
+    replan.request(world.engine, draft := Draft(), "default#acme")
+    world.engine.commit(draft)
+
+    keys = world.table.all_keys()
+    assert {key.sk.split("#")[0] for key in keys} == set(KINDS)
+    fixture = {
+        "now": world.now.isoformat(),
+        "key": key,
+        "items": [world.table.raw(*key) for key in keys],
+        "messages": [posted.body for posted in (*world.held, *world.mailbox)],
+        "answers": {
+            p: world.http("GET", f"/v1/schedulers/default/tenants/acme{p}")[1] for p in READS
+        },
+    }
+    path.write_text(json.dumps(fixture, indent=1, ensure_ascii=False) + "\n")
