@@ -20,7 +20,7 @@ import tickgate
 import tickgate_functions
 from tickgate_cdk.sources import Files, files_of
 
-CLI_ONLY = ("typer",)
+CLI_ONLY = ("pyyaml", "rich", "typer")
 MAX_UNZIPPED_BYTES = 250 * 2**20
 
 

@@ -2,6 +2,7 @@
 
 import json
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 from tests.deployed.emulator import eventually
 
@@ -40,7 +41,12 @@ class Deployment:
         return self.cloud.http.request(method, url, json=body, headers=headers)
 
     def call(self, method, path, body=None, *, scheduler="default"):
-        reply = self.request(method, f"{scheduler}/tenants/{path}", body)
+        def answered():
+            """503 means "try again", and a busy emulator causes it."""
+            reply = self.request(method, f"{scheduler}/tenants/{path}", body)
+            return reply.status != 503 and reply
+
+        reply = eventually(answered)
         assert reply.status < 300, reply.data
         return reply.json()
 
@@ -49,7 +55,8 @@ class Deployment:
         eventually(lambda: self.call("GET", tenant)["state"] == "active")
 
     def enqueue(self, tenant, job, data=None, **options):
-        return self.call("POST", f"{tenant}/runs", {"job": job, "data": data or {}} | options)
+        request = {"job": job, "data": data or {}, "key": str(uuid4())} | options
+        return self.call("POST", f"{tenant}/runs", request)
 
     def finished(self, run, *, within_s=60):
         def read():
