@@ -94,6 +94,7 @@ def test_eventbridge_schedules_become_jobs_and_paused_triggers(cli, save, sample
         ({"Target": {"Arn": "x", "Input": "plain text"}}, "not a JSON object"),
         ({"ScheduleExpression": "at(2020-01-01T00:00:00)"}, "no more firings"),
         ({"ScheduleExpression": ...}, "use get-schedule"),
+        ({"FlexibleTimeWindow": {"Mode": "flexible"}}, "expected 'OFF' or 'FLEXIBLE'"),
         ({"Target": 7}, "Target"),
     ],
 )

@@ -38,6 +38,7 @@ def test_text_is_read_as_it_was_written(text, value):
         ("a:\n  cron: */5 * * * *", "f:2: .* starts with . or @ needs quotes"),
         ("a:\n  cron: @daily", "f:2: .* needs quotes"),
         ("a:\n\tb: 1", "f:2: .* not tabs"),
+        ("a:\n  b:\xa01\n  c: 2", "f:3: .* no-break space"),
         ("a: 1\n---\nb: 2", "f:3: expected one document"),
         ("a: !!python/name:os.getcwd", "f:1: tags are not read"),
         ("a: &a [*a]", "f:1: no anchor &a"),

@@ -68,7 +68,7 @@ def status(session: Session) -> None:
             title = f"{counted(len(held), 'tenant')} waiting or not active"
             parts += ["", plain(title, "bold"), views.tenant_table(held[:SHOWN])]
         if failures:
-            latest = views.run_table(failures, across_tenants=True)
+            latest = views.run_table(failures, across_tenants=True, now=now)
             parts += ["", plain("Latest failures", "bold"), latest]
         return Group(*parts)
 

@@ -12,6 +12,7 @@ from tickgate.cli.layout import (
     gist,
     pause_of,
     plain,
+    relative,
     roughly,
     state,
     table,
@@ -76,12 +77,15 @@ def why(run: models.Run) -> str:
     return gist(error if run.state in ("failed", "retrying") and error else run.reason)
 
 
-def run_table(runs: Iterable[models.Run], *, across_tenants: bool = False) -> RenderableType:
+def run_table(
+    runs: Iterable[models.Run], *, across_tenants: bool = False, now: datetime | None = None
+) -> RenderableType:
+    """With `now`, times are relative, which leaves more room for the errors."""
     rows = (
         (
             run.tenant if across_tenants else None,
             run.id,
-            run.scheduled_for,
+            relative(run.scheduled_for, now) if now else run.scheduled_for,
             run.trigger or run.job,
             None if across_tenants else state(run.state),
             clipped(why(run)),

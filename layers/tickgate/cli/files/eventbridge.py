@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_pascal
@@ -14,11 +14,14 @@ from tickgate.cli.files.source import Source
 from tickgate.client.transport import given
 from tickgate.errors import Invalid
 from tickgate.model import word
+from tickgate.models.fields import matching
 
 MAX_ATTEMPTS = 100
 _HARMLESS = {"Arn", "RoleArn", "LastModificationDate", "ResponseMetadata", "ClientToken"}
 """Of the fields that have no counterpart, those not worth a note on each schedule."""
 _SPACE = re.compile(r"\s*")
+
+_Name = Annotated[str, matching(r"[A-Za-z0-9_.-]{1,64}", "1 to 64 letters, digits or '_.-'")]
 
 
 class _Aws(BaseModel):
@@ -37,7 +40,7 @@ class _Retries(_Aws):
 
 
 class _Window(_Aws):
-    mode: str = "OFF"
+    mode: Literal["OFF", "FLEXIBLE"] = "OFF"
     maximum_window_in_minutes: int = 0
 
 
@@ -50,10 +53,10 @@ class _Target(_Aws):
 
 
 class _Schedule(_Aws):
-    name: str
+    name: _Name
     schedule_expression: str
     target: _Target
-    group_name: str = "default"
+    group_name: _Name = "default"
     state: str = "ENABLED"
     schedule_expression_timezone: str = "UTC"
     flexible_time_window: _Window = _Window()

@@ -55,7 +55,7 @@ def import_file(
     elif job:
         convert_crontab(conversion, job, timezone and zone_name(timezone), system)
     else:
-        advice = "Tickgate runs jobs, not commands: name yours that takes `command`"
+        advice = f"{source.name} is not JSON, so as a crontab it needs a job that takes `command`"
         raise BadParameter(advice, param_hint="--job")
     if not conversion.triggers:
         raise Refused(*conversion.notes, f"{source.name}: there is no schedule to import")

@@ -70,10 +70,13 @@ class Source:
     def _word(self, error: yaml.MarkedYAMLError) -> str:
         mark, began = error.problem_mark, error.context_mark
         assert mark
-        line = (self.text.split("\n")[mark.line :] or [""])[0]
+        near = self.text.split("\n")[max(0, mark.line - 1) : mark.line + 1]
+        line = near[-1] if near else ""
         text = f"this is not YAML: {error.problem}"
         if re.match(r" *\t", line):
             text += "; indent with spaces, not tabs"
+        elif "\xa0" in "".join(near):
+            text += "; there is a no-break space on this line or the one before"
         elif re.search(r"(:|-|\[|,) *[*@]", line):
             text += "; text that starts with * or @ needs quotes"
         elif began and began.line != mark.line:
