@@ -12,7 +12,9 @@ export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test test-deployed lint
+SLOW := deployed dashboard faults install
+
+.PHONY: install demo test $(SLOW:%=test-%) soak mutants bench lint
 
 install: .venv/.installed
 
@@ -25,10 +27,21 @@ demo: install
 	$(BIN)/python -m tickgate_local.demo
 
 test: install
-	$(BIN)/pytest -q --ignore tests/deployed
+	$(BIN)/pytest -q $(SLOW:%=--ignore tests/%)
 
-test-deployed: install
-	$(BIN)/pytest -q tests/deployed
+$(SLOW:%=test-%): test-%: install
+	$(BIN)/pytest -q tests/$*
+
+SEEDS ?= 0-1999
+
+soak: install
+	SEEDS=$(SEEDS) $(BIN)/pytest -q tests/simulation
+
+mutants: install
+	$(BIN)/python tests/mutants.py
+
+bench: install
+	$(BIN)/python -m benchmarks.peers
 
 lint: install
 	$(BIN)/ruff check .

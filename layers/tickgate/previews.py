@@ -12,7 +12,11 @@ def next_instants(schedule: Schedule, after: datetime, count: int) -> Preview:
         timetable = Timetable(schedule, created_at=after)
     except NeverFires as never:
         return Preview(next=[], description=str(never))
+    return Preview(next=following(timetable, after, count), description=timetable.describe())
+
+
+def following(timetable: Timetable, after: datetime, count: int) -> list[datetime]:
     instants: list[datetime] = []
-    while len(instants) < count and (following := timetable.next_after(after)):
-        instants.append(after := following)
-    return Preview(next=instants, description=timetable.describe())
+    while len(instants) < count and (at := timetable.next_after(after)):
+        instants.append(after := at)
+    return instants

@@ -69,6 +69,8 @@ def test_a_calendar_even_after_it_has_changed(world, acme, why):
     acme.schedule("t", work, HOURLY, calendar="c")
     world.advance("150m")
     assert why(1) == ("calendar", "root")
+    world.advance("23h")
+    assert acme.explain("t").cause == "calendar", "by default, the latest occurrence is explained"
     acme.put_calendar("c")
     assert why(1) == ("calendar", "root")
 

@@ -248,3 +248,11 @@ def test_triggers_with_the_largest_data_are_written_and_fired_in_small_transacti
 def test_an_edit_from_one_json_value_to_another_that_python_calls_equal_is_an_edit(acme):
     for value in (1, True, 1.0):
         assert acme.schedule("t", work.bind(x=value), Every(60)).data["x"].__class__ is type(value)
+
+
+def test_the_upcoming_times_are_those_at_which_it_then_fires(world, acme):
+    acme.put_calendar("off", cron="* 2 * * *")
+    acme.schedule("t", work, Cron("0 * * * *"), calendar="off", jitter="10m")
+    _, upcoming = world.http("GET", "triggers/t/upcoming?count=3")
+    world.advance("4h30m")
+    assert upcoming["next"] == [f"{each.started_at:%FT%TZ}" for each in world.executions]

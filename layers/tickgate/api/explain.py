@@ -31,12 +31,18 @@ _WHY_WAITING: dict[Any, tuple[Any, str]] = {
 
 @route("GET", f"{TRIGGER}/explain", Need.VIEWER, durable=True)
 def explain(call: Call, name: Name, at: QueryInstant | None = None) -> models.Explanation:
-    """Without `at`, explains the latest occurrence that came due."""
+    """Without `at`, explains the latest occurrence, even one that a calendar excluded."""
     trigger = call.get(Trigger, name)
-    overdue = trigger.owed or trigger.next_at
-    latest = overdue if overdue and overdue <= call.now else trigger.last_at
     with scheduling():
-        return Inquiry(call, trigger, at or latest or trigger.next_at or call.now).answer()
+        return Inquiry(call, trigger, at or _latest(trigger, call.now)).answer()
+
+
+def _latest(trigger: Trigger, now: datetime) -> datetime:
+    timetable = timetable_of(trigger, None)
+    first = timetable.only or timetable.next_after(trigger.last_at or trigger.created_at)
+    if first and first <= now:
+        return timetable.span(first, now).last
+    return trigger.last_at or first or now
 
 
 class Inquiry:

@@ -17,6 +17,8 @@ from tickgate.records import SYSTEM, Address, Count, Draft, Listing, Scheduler, 
 from tickgate.tokens import new_token
 
 LINES_SAMPLED = 5
+MAX_PAGE = 100
+"""A busy tenant's usage takes requests of its own."""
 
 
 def _usage(call: Call, tenant: Tenant) -> models.Usage:
@@ -70,7 +72,7 @@ def list_tenants(
     call: Call, prefix: Id | None = None, cursor: Cursor | None = None, limit: Limit = DEFAULT_LIMIT
 ) -> models.Page[models.Tenant]:
     scheduler = call.scheduler.name
-    page = listed(call, Listing, Listing.partition(scheduler), cursor, limit, prefix)
+    page = listed(call, Listing, Listing.partition(scheduler), cursor, min(limit, MAX_PAGE), prefix)
     pks = [Address(scheduler, listing.name).pk for listing in page.items]
     items = call.read(kind.key_for(pk) for pk in pks for kind in (Tenant, Count))
     tenants = [item for pk in pks if isinstance(item := items[Tenant.key_for(pk)], Tenant)]

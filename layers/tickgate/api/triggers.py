@@ -1,6 +1,8 @@
 """Triggers: reading, editing, pausing, running now and deleting."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from tickgate import models
 from tickgate.api import access
@@ -9,13 +11,15 @@ from tickgate.api.call import Call, LostRace
 from tickgate.api.editing import patched, paused, resumed
 from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, by_name
 from tickgate.api.presenting import present_triggers, trigger_etag
+from tickgate.api.problems import scheduling
 from tickgate.api.routing import T, route
 from tickgate.api.runs import cancel_runs, commit_cancellations, requested_run, runs_of, submit
-from tickgate.api.upsert import stored_trigger, upsert
+from tickgate.api.upsert import exclusions_of, stored_trigger, upsert
 from tickgate.engine import tick
 from tickgate.engine.queues import Letter
 from tickgate.models.fields import Name
-from tickgate.policy.timing import watch_afresh
+from tickgate.policy.timing import timetable_of, watch_afresh
+from tickgate.previews import following
 from tickgate.records import Draft, Run, Trigger, Unreadable
 
 TRIGGER = f"{T}/triggers/{{name}}"
@@ -23,6 +27,8 @@ SCHEDULE_KINDS = {"cron", "every", "at", "rrule"}
 RUNS_SWEPT = 1000
 """Of a deleted trigger's latest runs. A round cancels any others when their turn comes."""
 CANCELS_PER_COMMIT = 20
+
+PreviewCount = Annotated[int, Field(ge=1, le=100)]
 
 
 def _present(call: Call, trigger: Trigger) -> models.Trigger:
@@ -58,6 +64,16 @@ def get_trigger(call: Call, name: Name) -> models.Trigger | models.BrokenTrigger
     return (
         _broken(found) if isinstance(found, Unreadable) else _present(call, call.get(Trigger, name))
     )
+
+
+@route("GET", f"{TRIGGER}/upcoming", Need.VIEWER, durable=True)
+def preview_trigger(call: Call, name: Name, count: PreviewCount = 5) -> models.Preview:
+    """When it will fire next, with its calendar and jitter."""
+    trigger = call.get(Trigger, name)
+    with scheduling():
+        timetable = timetable_of(trigger, exclusions_of(call, trigger.spec))
+        times = following(timetable, call.now, count) if trigger.next_at else []
+    return models.Preview(next=list(map(trigger.jittered, times)), description=timetable.describe())
 
 
 @route("PUT", TRIGGER, Need.OPERATOR, 200, 201, durable=True)

@@ -70,8 +70,8 @@ export async function list(path, { limit, cursor, ...filters }) {
 }
 
 /** The next instants of a schedule, read as this tenant would read it. */
-export function preview(schedule, tenant, { after, count }) {
+export function preview(schedule, tenant, { count }) {
   const zoned = "cron" in schedule || "rrule" in schedule;
   const timezone = zoned ? (schedule.timezone ?? tenant.timezone) : undefined;
-  return post("preview", { schedule: { ...schedule, timezone }, after, count });
+  return post("preview", { schedule: { ...schedule, timezone }, count });
 }

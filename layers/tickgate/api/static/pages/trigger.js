@@ -1,9 +1,9 @@
 // One trigger: why it did or did not run, when it will, and what it is.
 
 import { openTenant } from "../app/access.js";
-import { get, list, preview, verbatim } from "../app/api.js";
+import { get, list, verbatim } from "../app/api.js";
 import { h } from "../app/dom.js";
-import { seconds, sentence, wallClock, words } from "../app/format.js";
+import { sentence, wallClock, words } from "../app/format.js";
 import { refine } from "../app/place.js";
 import {
   card,
@@ -32,6 +32,7 @@ const VERDICTS = {
   paused: ["It was paused", "held"],
   cancelled: ["It was cancelled", "idle"],
   job_missing: ["Its job is missing", "bad"],
+  not_allowed: ["Its job is no longer allowed", "bad"],
   calendar: ["A calendar excluded it", "idle"],
   edited: ["An edit took it away", "idle"],
   not_scheduled: ["It was not scheduled then", "idle"],
@@ -43,7 +44,7 @@ const VERDICTS = {
 
 export async function triggerPage({ base, name, query: { at } }) {
   const path = `${base}/triggers/${name}`;
-  const [{ tenant, may }, trigger, runs] = await Promise.all([
+  const [{ may }, trigger, runs] = await Promise.all([
     openTenant(base),
     get(path, { reviver: verbatim }),
     list(`${base}/runs`, { trigger: name, limit: RUNS }),
@@ -60,7 +61,7 @@ export async function triggerPage({ base, name, query: { at } }) {
     pause && pauseNotice(pause, paused ? "Trigger" : "Tenant"),
   ];
   if (!isReadable(trigger)) return top;
-  const [answer, next] = await Promise.all([explain(path, at, base), upcoming(trigger, tenant)]);
+  const [answer, next] = await Promise.all([explain(path, at, base), upcoming(path, trigger)]);
   const all = link("All runs", `${base}/runs`, { trigger: name });
   return [
     top,
@@ -102,16 +103,11 @@ async function explain(path, asked, base) {
   }
 }
 
-async function upcoming(trigger, tenant) {
-  const { next_fire_at: first, schedule, calendar, jitter, end_at, pause, error } = trigger;
+async function upcoming(path, { pause, error }) {
   if (pause) return h("p.empty", "None until it is resumed.");
-  if (!first) return h("p.empty", "It will not fire again.");
-  // A preview knows the schedule alone: not a calendar, jitter, or where an RRULE began counting.
-  const foreseeable = !(calendar || jitter !== "0s" || schedule.rrule || error);
-  const { next } = foreseeable
-    ? await preview(schedule, tenant, { after: first, count: UPCOMING - 1 })
-    : { next: [] };
-  return instants([first, ...next.filter((each) => !end_at || seconds(each) <= seconds(end_at))]);
+  if (error) return h("p.empty", "None until the error is mended.");
+  const { next } = await get(`${path}/upcoming`, { query: { count: UPCOMING } });
+  return next.length ? instants(next) : h("p.empty", "It will not fire again.");
 }
 
 function definition(trigger) {
