@@ -63,8 +63,8 @@ def shell(monkeypatch, tmp_path):
         out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
             app(shlex.split(line), prog_name="tickgate")
-        # The kit prints its metrics in this process too.
-        shown = re.sub(r'.*"_aws".*\n', "", out.buffer.getvalue().decode())
+        # The kit prints its logs and metrics in this process too.
+        shown = re.sub(r'\{"(_aws|level)":.*\n', "", out.buffer.getvalue().decode())
         outcome = Outcome(ended.value.code, shown, err.buffer.getvalue().decode())
         assert outcome.status == status, outcome
         return outcome

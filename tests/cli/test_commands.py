@@ -217,6 +217,15 @@ def test_explain_names_the_pause_and_the_command_that_lifts_it(cli, acme, tickga
     assert 'did you mean "report"' in cli("explain acme reprot", 1).err
 
 
+def test_explain_and_upcoming_know_of_a_holiday(cli, acme, tickgate):
+    acme.put_calendar("holidays", dates=["2030-01-08"])
+    acme.schedule("report", "anything", Cron("0 9 * * *"), calendar="holidays")
+
+    assert "2030-01-09 09:00" in cli("triggers upcoming acme report -n 2").out
+    tickgate.advance("34h")
+    assert "Calendar 'holidays' excludes it" in cli("explain acme report").out
+
+
 def test_explain_shows_the_limit_that_holds_a_run(cli, acme, tickgate):
     acme.update(limits={"concurrency": 0})
     acme.schedule("report", "anything", Every("1m"))

@@ -76,7 +76,7 @@ def test_the_client_reaches_every_route(wire, acme, tickgate):
     acme.schedule("t", work, Every("1h")), acme.update_trigger("t", priority=1), acme.trigger("t")
     acme.schedule_many([{"name": "u", "job": "work", "schedule": Every("1h")}]), [*acme.triggers()]
     acme.pause_trigger("t"), acme.resume_trigger("t"), acme.run_now("t"), acme.explain("t")
-    acme.backfill("t", tickgate.now, tickgate.now)
+    acme.backfill("t", tickgate.now, tickgate.now), acme.upcoming("t")
     acme.run(acme.retry(acme.cancel(acme.enqueue(work)))), [*acme.runs()]
     acme.unschedule("t"), acme.delete_job("j"), acme.delete_calendar("c"), acme.delete()
 

@@ -103,6 +103,7 @@ Reason = Annotated[str | None, Option(metavar="TEXT", help="Shown to whoever ask
 Prefix = Annotated[str | None, Option(metavar="TEXT", help="Only names that start with this.")]
 Data = Annotated[Any, json_object("The job's arguments.")]
 Priority = Annotated[int | None, Option(metavar="N", help="Higher goes first.")]
+Count = Annotated[int, Option("--count", "-n", min=1, max=100, metavar="N", help="How many.")]
 Follow = Annotated[
     bool, Option("--follow", "-f", help="Wait for the run to end; exit 1 unless it succeeds.")
 ]

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from rich.console import Group
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
 from tickgate.cli import arguments as takes
 from tickgate.cli.layout import plain, relative, table
@@ -28,7 +28,7 @@ def preview(
     timezone: takes.Zone = None,
     dialect: takes.Dialect = None,
     after: Annotated[datetime | None, takes.instant("Start from here, not from now.")] = None,
-    count: Annotated[int, Option("--count", "-n", min=1, max=1000, help="How many.")] = 5,
+    count: takes.Count = 5,
 ) -> None:
     """Show when a schedule would fire. This needs no server and no key."""
     schedule = takes.schedule_of(

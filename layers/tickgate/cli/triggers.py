@@ -79,6 +79,14 @@ def show(session: Session, tenant: Tenant, trigger: Trigger) -> None:
     session.show(found, lambda: _facts(found, session.clock.now()))
 
 
+@command(app, "upcoming")
+def upcoming(session: Session, tenant: Tenant, trigger: Trigger, count: takes.Count = 5) -> None:
+    """Show when it will fire, with its calendar and jitter."""
+    found = session.client.tenant(tenant).upcoming(trigger, count)
+    rows = ((at, relative(at, session.clock.now())) for at in found.next)
+    session.show(found, lambda: table("fires at|from now", rows, "It has no more firings."))
+
+
 @command(app, create="Create a trigger.", update="Change the fields given, and keep the rest.")
 def write(
     session: Session,

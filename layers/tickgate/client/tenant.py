@@ -157,6 +157,12 @@ class TenantClient:
         body = {"from": start, "to": end}
         return self._ask(models.Backfill, "POST", "triggers", name, "backfill", body=body)
 
+    def upcoming(self, name: str, count: int = 5) -> models.Preview:
+        """When it will fire next, with its calendar and jitter."""
+        return self._ask(
+            models.Preview, "GET", "triggers", name, "upcoming", query={"count": count}
+        )
+
     def explain(self, name: str, at: InstantLike | None = None) -> models.Explanation:
         return self._ask(models.Explanation, "GET", "triggers", name, "explain", query=given(at=at))
 
