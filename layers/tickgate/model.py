@@ -33,15 +33,16 @@ def word(error: ErrorDetails, subject: str = "") -> str:
     return f"{field}: {expected[0].lower()}{expected[1:]}, got {error['input']!r:.80}"
 
 
+def same_json(one: object, other: object) -> bool:
+    """Python takes 1, 1.0 and True for one value, and JSON does not."""
+    return json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def same_as(self, other: "Model") -> bool:
-        """Equal as JSON is, where 1, 1.0 and true are three values."""
-        one, two = (
-            json.dumps(each.model_dump(mode="json"), sort_keys=True) for each in (self, other)
-        )
-        return one == two
+        return same_json(self.model_dump(mode="json"), other.model_dump(mode="json"))
 
     @model_validator(mode="before")
     @classmethod

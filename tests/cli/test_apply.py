@@ -163,3 +163,10 @@ def test_many_triggers_go_in_bulk_and_show_progress(cli, acme, save, monkeypatch
     assert "110/110" in cli("apply f.yaml").err
     cli("apply f.yaml")
     assert len(cli.writes) == 2
+
+
+def test_data_that_goes_from_1_to_true_is_a_change(cli, save):
+    cli("apply " + save(acme_with(triggers={"t": hourly(data={"x": 1})})))
+    changed = cli("apply " + save(acme_with(triggers={"t": hourly(data={"x": True})})))
+
+    assert "data.x: 1 -> true" in changed.out

@@ -17,6 +17,7 @@ from tickgate.cli.files.source import Source
 from tickgate.cli.files.writes import Writer
 from tickgate.cli.layout import counted, gist, plain
 from tickgate.cli.session import Refused, Session, command
+from tickgate.model import same_json
 
 app = Typer()
 
@@ -121,7 +122,7 @@ def _differences(path: str, before: Any, after: Any) -> Iterator[str]:
         for key in before | after:
             inner = f"{path}.{key}" if path else key
             yield from _differences(inner, before.get(key), after.get(key))
-    elif before != after:
+    elif not same_json(before, after):
         old, new = (gist(json.dumps(each, ensure_ascii=False), 200) for each in (before, after))
         yield f"{path}: {old} -> {new}"
 

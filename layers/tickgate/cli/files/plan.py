@@ -10,6 +10,7 @@ from tickgate.cli.files.document import TenantEntry, TriggerDefinition
 from tickgate.cli.files.holdings import Holdings, fields_of, implied_start
 from tickgate.cli.files.source import Place
 from tickgate.cli.layout import counted
+from tickgate.model import same_json
 from tickgate.models.targets import HIDDEN, HttpTarget, PythonTarget
 from tickgate.schedules.specs import Exclusions
 from tickgate.times import format_instant
@@ -82,10 +83,11 @@ class Plan:
         after: dict[str, Any],
         resend: bool = False,
     ) -> None:
-        if before == after and not resend:
+        same = same_json(before, after)
+        if same and not resend:
             self.unchanged += 1
             return
-        action: Action = "create" if before is None else "resend" if before == after else "update"
+        action: Action = "create" if before is None else "resend" if same else "update"
         self.changes.append(Change(self.entry.id, kind, name, action, before, after))
 
     def _tenant(self) -> None:
