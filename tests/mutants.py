@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-SUITES = ["tests/engine/test_races.py", "tests/engine", "tests/api", "tests/simulation"]
+SUITES = ["tests/engine/test_races.py", "tests/engine/test_store.py", "tests/engine", "tests/api"]
 
 TRANSACTED = "_guard(record.version))"
 PLAIN = "save(_unchanged(record.version) | resent)"

@@ -15,7 +15,6 @@ Event = dict[str, Any]
 @cache
 def shared_engine() -> Engine:
     engine = Engine(Settings.from_environment())
-    engine.store.client  # noqa: B018 (made now, so that the first request does not wait for it)
     if engine.settings.tracing:
         from aws_lambda_powertools import Tracer  # 300 ms to import, so only on request.
 

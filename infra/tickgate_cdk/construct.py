@@ -113,7 +113,10 @@ class Tickgate(Construct):
 
         self.api = functions.add(
             "api",
-            variables(admin_secret=self.admin_secret.secret_arn),
+            variables(
+                admin_secret=self.admin_secret.secret_arn,
+                dead_letter_arn=queues.dead_letter.queue_arn,
+            ),
             reserved_concurrent_executions=reserved_concurrency,
         )
         permissions.of_api(self.api)

@@ -52,6 +52,8 @@ class Functions:
         return lambda_.Function(
             scope,
             "Function",
+            # By this prefix the API knows them, and refuses them as a job's target.
+            function_name=f"{self.environment['TICKGATE_QUEUE_PREFIX']}_{name}",
             description=f"Tickgate's {name} ({self.scope.node.path})"[:256],
             handler=f"tickgate_functions.{name}.handler",
             runtime=self.packages.runtime,

@@ -57,6 +57,12 @@ class Unavailable(TickgateError):
     status, default_code = 503, "unavailable"
 
 
+def cause_of(error: Exception | None) -> str:
+    """AWS's code for an SDK error, or else its class. Its message might name a resource."""
+    response = getattr(error, "response", None) or {}
+    return str(response.get("Error", {}).get("Code") or type(error).__name__)
+
+
 def error_for(status: int) -> type[TickgateError]:
     by_status = {error.status: error for error in TickgateError.__subclasses__()}
     return by_status.get(status, Invalid if status < 500 else TickgateError)

@@ -212,3 +212,14 @@ def test_one_tenants_flood_does_not_delay_another(world):
     (theirs,) = [each for each in world.executions if each.tenant == "quiet"]
     assert theirs.started_at - due < 1.1 * SECOND
     assert len({each.run_id for each in world.executions}) == len(world.executions) == 121
+
+
+def test_slots_that_come_free_together_are_refilled_without_a_crowd_of_rounds(world):
+    acme = world.tenant(concurrency=10)
+    for _ in range(60):
+        acme.enqueue(work.bind(seconds=1))
+    world.advance(0.9)
+    with world.counting() as requests:
+        world.advance(6)
+    assert len(world.executions) == 60
+    assert len(requests) / 50 < 11

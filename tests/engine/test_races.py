@@ -592,8 +592,9 @@ def test_a_deletion_is_not_lost_to_a_provisioner_that_is_finishing(world, acme):
 
 
 def test_a_change_of_queue_does_not_write_over_the_name_that_a_provisioner_just_chose(world, acme):
+    world.engine.settings = world.engine.settings.model_copy(update={"control_rate": 1})
     acme.onboard()
-    world.before(lambda request: request.writes(Provision), lambda: world.advance(0.0035))
+    world.before(lambda request: request.writes(Provision), lambda: world.advance(0.1))
     acme.onboard(queue="pooled")
     world.advance("5m")
     assert not world.table.records(Provision)
@@ -614,3 +615,14 @@ def test_a_scheduler_cannot_be_deleted_as_a_tenant_joins_it(world, first):
     winner, loser = (delete, onboard) if first == "delete" else (onboard, delete)
     world.before(lambda request: request.actions, winner)
     assert loser() == (404 if first == "delete" else 409)
+
+
+def test_a_cancellation_does_not_free_a_slot_that_has_just_started(world):
+    acme = world.tenant(concurrency=1)
+    world.holding = messages.Dispatch
+    run, _ = (acme.enqueue(work.bind(seconds=30)) for _ in range(2))
+    world.advance(1)
+    world.before(finish, lambda: (world.release(), world.advance(0.1)))
+    assert acme.cancel(run).state == "running"
+    world.advance(60)
+    assert (acme.run(run).state, peak(world.executions)) == ("cancelled", 1)

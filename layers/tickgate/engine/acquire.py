@@ -55,4 +55,7 @@ def _merge(first: Wake, pending: list[Wake], now: datetime) -> Wake:
             pending.remove(other)
             first.keys = list(dict.fromkeys(first.keys + other.keys))
             first.failures = max(first.failures, other.failures)
+            first.asked_at = (
+                first.asked_at and other.asked_at and max(first.asked_at, other.asked_at)
+            )
     return first

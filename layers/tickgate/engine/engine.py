@@ -69,7 +69,9 @@ class Engine:
             self.telemetry.fault("queue.unavailable", "", error, "the next tick makes up for it")
 
     def wake(self, pk: str) -> Letter:
-        return Letter(Wake(pk=pk, at=self.clock.now()))
+        """For when a slot has come free."""
+        now = self.clock.now()
+        return Letter(Wake(pk=pk, at=now, asked_at=now))
 
     def tries(self, count: int) -> Iterator[int]:
         """Count tries, with a growing, jittered pause before each but the first."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tickgate.clock import Clock
-from tickgate.errors import Unavailable
+from tickgate.errors import Unavailable, cause_of
 from tickgate.messages import Chore, Dispatch, Message, Sweep, Timer, Wake
 from tickgate.settings import Settings
 
@@ -50,7 +50,7 @@ class Queues:
                 for batch in self._batches(some):
                     self._send_batch(url, batch, dedicated=bool(some[0].queue_url))
         except (BotoCoreError, ClientError) as error:
-            raise Unavailable(f"the queue did not answer ({type(error).__name__})") from error
+            raise Unavailable(f"the queue did not answer ({cause_of(error)})") from error
 
     def _batches(self, letters: list[Letter]) -> Iterator[list["BatchEntry"]]:
         batch: list[BatchEntry] = []

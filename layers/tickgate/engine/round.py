@@ -1,6 +1,7 @@
 """One round for one tenant: read, decide, commit in one transaction, and only then send."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from tickgate.engine.engine import Engine
@@ -53,7 +54,7 @@ class Round:
         tenant, now = items.find(Tenant, self.pk), engine.clock.now()
         if tenant is None:
             return self._discard_strays(items)
-        if tenant.deleting:
+        if tenant.deleting or (self.wake.asked_at and self.wake.asked_at < tenant.busy_at):
             return None
         if self.left and now < tenant.paced_until:
             return self.wake.model_copy(update={"at": tenant.paced_until})
@@ -76,11 +77,12 @@ class Round:
         unmended |= len(overdue) > LINES_PER_ROUND and bool(view.draft)
         if not self._commit():
             return self.wake
+        done_at = engine.clock.now()
+        if self.left or unmended:
+            return Wake(pk=self.pk, at=max(tenant.paced_until, done_at), keys=self.left)
         # A run that finished before the line existed sent no wake, so a new line is looked at.
-        can_go_on = gate.moved and (not had_lines or (gate.open_lines() and not gate.closed()))
-        if self.left or unmended or (tenant.lines and can_go_on):
-            at = tenant.paced_until if self.left else now
-            return Wake(pk=self.pk, at=max(at, engine.clock.now()), keys=self.left)
+        if tenant.lines and gate.moved and (not had_lines or gate.can_admit()):
+            return Wake(pk=self.pk, at=done_at, asked_at=done_at)
         return None
 
     def _readable(self, key: Key) -> Record | None:
@@ -163,16 +165,15 @@ class Round:
         unread = dict.fromkeys(view.tenant.lines, "")
         if gate.closed():
             return [], unread
-        batch = max(view.catalogue.batch_sizes.values(), default=1)
-        limit = min(gate.free_slots * batch + 4, HEADS_PER_LINE)
         lines = gate.open_lines()
         waits: list[Wait] = []
         for line in lines[:LINES_PER_ROUND]:
-            page = self.engine.store.page(Wait, self.pk, prefix=f"{line}#", limit=limit)
-            waits += [wait for wait in page.items if isinstance(wait, Wait)]
-            if page.next:
-                unread[line] = page.next.partition("#")[2]
-            else:
+            page = self.engine.store.page(Wait, self.pk, prefix=f"{line}#", limit=HEADS_PER_LINE)
+            read = [wait for wait in page.items if isinstance(wait, Wait)]
+            waits += (front := gate.front_of(read))
+            if front and (page.next or front != read):
+                unread[line] = front[-1].turn
+            elif not page.next:
                 del unread[line]
             if not (page.items or page.next) and view.now > view.tenant.busy_at + audit.SETTLED:
                 view.draft.put(view.tenant)
@@ -195,7 +196,7 @@ class Round:
                 continue
             elif isinstance(item, Unreadable):
                 last = f"{wait.line}#9999{sortable(view.now)}#{wait.run}"
-                view.draft.delete(wait).put(Wait(pk=self.pk, name=last, since=wait.since))
+                view.draft.delete(wait).put(replace(wait, name=last, version=None))
             else:
                 view.draft.check(key, run.version if run else None)
                 leave_line(view.draft, view.tenant, wait)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from itertools import accumulate, count
 from math import ceil
 
 from tickgate.models import JobSpec
@@ -62,6 +62,18 @@ class Gate:
 
     def open_lines(self) -> list[str]:
         return [line for line in self.tenant.lines if line == MAIN_LINE or not self._full(line)]
+
+    def can_admit(self) -> bool:
+        return bool(self.open_lines()) and not self.closed()
+
+    def front_of(self, line: list[Wait]) -> list[Wait]:
+        """As many as the free slots could take, and a few in case some cannot start."""
+        shares = (1 / self.view.catalogue.batch_sizes.get(wait.job, 1) for wait in line)
+        return [
+            wait
+            for wait, slots in zip(line, accumulate(shares), strict=True)
+            if slots <= self.free_slots + 2
+        ]
 
     def _limit_of(self, group: str) -> int | None:
         kind, _, name = group.partition(":")
@@ -190,7 +202,7 @@ class Gate:
         if not candidate.wait:
             view.draft.note("run.waiting", run)
         self._leave_line(candidate)
-        wait = Wait(pk=run.pk, name=f"{line}#{run.turn}", since=since)
+        wait = Wait(pk=run.pk, name=f"{line}#{run.turn}", job=run.job, since=since)
         move(run, "waiting", reason)
         run.wait = wait.name
         self.tenant.lines[line] = self.tenant.lines.get(line, 0) + 1

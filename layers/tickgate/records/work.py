@@ -126,6 +126,7 @@ class Wait(Record):
 
     KIND = "WAIT"
 
+    job: str
     since: datetime
 
     @property

@@ -6,18 +6,18 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from botocore.exceptions import ClientError
 from pynamodb.exceptions import PutError, PynamoDBException, TransactWriteError
 from pynamodb.expressions.condition import Condition
 from pynamodb.expressions.update import Action
 from pynamodb.transactions import TransactWrite
 
 from tickgate.clock import Clock
-from tickgate.errors import Unavailable
+from tickgate.errors import Unavailable, cause_of
 from tickgate.records import Draft, Key, Record, Run, Snapshot, Unreadable
 from tickgate.records.draft import ANY_VERSION
 from tickgate.store.codec import RawItem, decode, encode, key_of
 from tickgate.store.item import FORMAT, Item
+from tickgate.store.wire import pass_items_through
 from tickgate.times import SECOND, epoch_ms, from_epoch_ms
 from tickgate.tokens import new_token
 
@@ -49,6 +49,7 @@ class Store:
         self._model = Bound
         self._table = Bound._get_connection()
         self._clock = clock
+        pass_items_through(self.client)
 
     @property
     def client(self) -> Any:
@@ -194,7 +195,8 @@ class Store:
         try:
             encode(record, version, self._model).save(_unchanged(record.version) | resent)
         except PutError as error:
-            if _cause(error).removesuffix("Exception") in _LOST:
+            # Not by PynamoDB's `cause_response_code`, which raises AttributeError for a timeout.
+            if cause_of(error.cause).removesuffix("Exception") in _LOST:
                 return False
             raise
         return True
@@ -242,12 +244,4 @@ def _failing_closed() -> Iterator[None]:
     try:
         yield
     except PynamoDBException as error:
-        raise Unavailable(f"the table did not answer ({_cause(error)})") from error
-
-
-def _cause(error: PynamoDBException) -> str:
-    # PynamoDB's own `cause_response_code` raises AttributeError for a timeout.
-    cause = error.cause
-    return (
-        cause.response["Error"]["Code"] if isinstance(cause, ClientError) else type(cause).__name__
-    )
+        raise Unavailable(f"the table did not answer ({cause_of(error.cause)})") from error

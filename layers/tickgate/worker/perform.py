@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import time
 import traceback
 from collections.abc import Coroutine
@@ -26,13 +27,15 @@ class Performer:
         self._sessions = Sessions(settings.job_role_arn)
 
     def perform(self, task: Task) -> Result:
-        started_s = time.monotonic()
+        started_s, pid = time.monotonic(), os.getpid()
         try:
             result = self._attempt(task, started_s + task.timeout.total_seconds())
         except Snooze as snooze:
             checkpoint = task.checkpoint if snooze.checkpoint is None else snooze.checkpoint
             result = Result(outcome="snoozed", delay=snooze.delay, checkpoint=checkpoint)
         except (Exception, SystemExit) as error:
+            if os.getpid() != pid:
+                raise  # The job forked, and its child ends as any program would.
             result = Result(outcome="failed", error=describe(error), final=isinstance(error, Abort))
         result.elapsed = timedelta(seconds=time.monotonic() - started_s)
         return result

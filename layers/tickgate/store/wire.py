@@ -1,0 +1,36 @@
+"""Spares botocore its walk through every attribute of every item, a fifth of a firing's CPU.
+
+Items hold only strings and numbers, so they are already in the form that goes over the wire.
+"""
+
+import json
+from typing import Any
+
+_BULKY = {"TransactWriteItems": "TransactItems", "BatchGetItem": "RequestItems"}
+
+
+def pass_items_through(client: Any) -> None:
+    events = client.meta.events
+    for operation in _BULKY:
+        events.register(f"before-parameter-build.dynamodb.{operation}", _set_aside)
+        events.register(f"before-call.dynamodb.{operation}", _put_back)
+    for operation in ("BatchGetItem", "Query"):
+        events.register(f"before-parse.dynamodb.{operation}", _parse)
+
+
+def _set_aside(params: dict[str, Any], model: Any, context: dict[str, Any], **_: Any) -> None:
+    name = _BULKY[model.name]
+    context["items"] = {name: params[name]}
+    params[name] = type(params[name])()
+
+
+def _put_back(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    params["body"] = json.dumps(json.loads(params["body"]) | context["items"]).encode()
+
+
+def _parse(
+    response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any
+) -> None:
+    if response_dict["status_code"] == 200:
+        customized_response_dict.update(json.loads(response_dict["body"]))
+        response_dict["body"] = b""
