@@ -23,6 +23,7 @@ COMMANDS = {
     "apply": ("files.apply", "Make definitions match a YAML file."),
     "export": ("files.export", "Write definitions as a YAML file."),
     "import": ("files.importing", "Convert a crontab or EventBridge schedules."),
+    "cost": ("cost", "Estimate a month's AWS bill, offline."),
 }
 
 

@@ -1,0 +1,147 @@
+"""What Tickgate costs on AWS: python -m benchmarks.cost [--units]
+
+Measured: every request and item size, from the real engine and API on a fake clock, with one
+invocation at a time and so no lost races. `benchmarks.peers` prices the same under contention.
+Modelled: Lambda's time (see `MeteredKit`), its poller's requests and its own log lines.
+"""
+
+import argparse
+from collections.abc import Callable
+from pprint import pformat
+
+from benchmarks import loopback
+from benchmarks.metered_kit import REQUEST_S, MeteredKit, deployment
+from benchmarks.tables import table
+from tickgate import Context, Cron, Jobs, cost
+from tickgate.client import TenantClient
+from tickgate.engine.executor import BATCH_SIZES
+from tickgate.records import Draft, Pace
+from tickgate.times import MINUTE, SECOND
+from tickgate_local.kit import START
+
+FIRINGS = ("burst", "lone", "transient")
+DUE = START + 5 * MINUTE
+HOURLY = Cron("5 * * * *")
+IDLE_TENANTS = 10_000
+
+jobs = Jobs()
+
+
+@jobs.job("report.send")
+def report(ctx: Context, *, report_id: int) -> None:
+    pass
+
+
+def _tenant(kit: MeteredKit, number: int = 0) -> TenantClient:
+    return kit.client.tenant(f"customer-{number:04}")
+
+
+def _schedule(tenant: TenantClient, count: int) -> None:
+    for number in range(count):
+        tenant.schedule(f"report-{number:04}", report.bind(report_id=number), HOURLY)
+
+
+def _per(count: int, kit: MeteredKit) -> cost.Units:
+    return cost.add_up((1 / count, kit.meter.units))
+
+
+def _fire(kit: MeteredKit, tenants: int, each: int) -> cost.Units:
+    """From the tick that plans them to the last audit, less what that tick costs anyway."""
+    owners = [_tenant(kit, number) for number in range(tenants)]
+    for tenant in owners:
+        _schedule(tenant, each)
+    kit.drain(kit.now + 1.5 * MINUTE)
+    kit.clock.move_to(START + 2.5 * MINUTE + SECOND / 2)
+    kit.meter.reset()
+    kit.tick()
+    kit.drain(DUE + 10 * MINUTE, cold=each == 1)
+    used = _per(1, kit)
+    for tenant in owners:
+        kit.assert_runs(tenant.id, count=each)
+    share = 1 / (tenants * each)
+    return cost.add_up((share, used), (-share, tick(kit)))
+
+
+def burst(kit: MeteredKit) -> cost.Units:
+    """Twenty triggers to a tenant. Ten tenants share the wait for the second, as in one batch."""
+    # The kit's worker reports no durations, so its executor cannot learn this.
+    kit.engine.commit(Draft().put(Pace(batch_sizes={report.name: BATCH_SIZES[0]})))
+    return _fire(kit, tenants=10, each=20)
+
+
+def lone(kit: MeteredKit) -> cost.Units:
+    """One trigger, in a deployment where nothing else happens."""
+    return _fire(kit, tenants=1, each=1)
+
+
+def transient(kit: MeteredKit) -> cost.Units:
+    """A busy stream of timers, with the API requests that set them."""
+    timers = kit.client.scheduler("timers")
+    timers.create("transient")
+    tenant, count = timers.tenant("customer-0000"), 20
+    kit.meter.reset()
+    for number in range(count):
+        tenant.enqueue(report.bind(report_id=number), delay="1m")
+    kit.drain(kit.now + 10 * MINUTE)
+    return _per(count, kit)
+
+
+def tick(kit: MeteredKit) -> cost.Units:
+    """With nothing due."""
+    kit.clock.move_to(kit.now + MINUTE)
+    kit.meter.reset()
+    kit.tick()
+    return {name: amount for name, amount in kit.meter.units.items() if name != "stored_bytes"}
+
+
+def _stored(kit: MeteredKit, create: Callable[[int], object]) -> cost.Units:
+    create(1)
+    kit.meter.reset()
+    create(2)
+    return {"stored_bytes": kit.meter.units["stored_bytes"]}
+
+
+def tenant(kit: MeteredKit) -> cost.Units:
+    return _stored(kit, lambda number: _tenant(kit, number))
+
+
+def trigger(kit: MeteredKit) -> cost.Units:
+    return _stored(kit, lambda count: _schedule(_tenant(kit), count))
+
+
+SCENARIOS = {each.__name__: each for each in (burst, lone, transient, tick, tenant, trigger)}
+
+
+def measure(scenario: str) -> cost.Units:
+    with deployment() as kit:
+        kit.use(jobs)
+        units = SCENARIOS[scenario](kit)
+    return {name: float(f"{units[name]:.4g}") for name in cost.PRICES if units.get(name)}
+
+
+def _print_bills(title: str, columns: dict[str, cost.Units]) -> None:
+    bills = [cost.bill(units) for units in columns.values()]
+    items = [item for item, _ in cost.PRICES.values() if any(item in bill for bill in bills)]
+    rows = [[item, *(f"{bill.get(item, 0):.2f}" for bill in bills)] for item in items]
+    total = ["**Total**", *(f"**{sum(bill.values()):.2f}**" for bill in bills)]
+    print(table([title, *columns], [*rows, total]), end="\n\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--units", action="store_true", help="print METERED for tickgate/cost.py")
+    units_only = parser.parse_args().units
+    loopback.confine()
+    metered = {name: measure(name) for name in SCENARIOS}
+    if units_only:
+        return print("METERED: dict[str, Units] =", pformat(metered, sort_dicts=False))
+    millions = {kind: cost.add_up((cost.MILLION, metered[kind])) for kind in FIRINGS}
+    _print_bills("Dollars per million firings", millions)
+    idle = cost.idle_month(IDLE_TENANTS, 0, IDLE_TENANTS, metered)
+    title = f"Dollars a month, with {IDLE_TENANTS:,} pooled tenants and a trigger each"
+    _print_bills(title, {"idle": idle, "monitoring": cost.MONITORING})
+    return print(f"Lambda time is modelled as sleeps plus {REQUEST_S * 1000:g} ms a request.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""What a deployment costs on AWS: list prices, and the units that the engine is metered to use.
+
+Prices are for us-east-1 on arm64, in dollars, without the free tier. `python -m benchmarks.cost`
+meters the units again, and a test fails when they drift from those here.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Units = Mapping[str, float]
+
+MILLION = 1e6
+GB = 2**30
+MINUTES_A_MONTH = 730 * 60
+MEMORY_MB = {"api": 1024, "acquirer": 1024, "executor": 1024, "provisioner": 1024}
+POLLS_A_MINUTE = 15
+"""Lambda keeps five long polls open on each queue that it reads, and empty ones are billed."""
+SHARED_QUEUES = 4
+
+
+class Price(NamedTuple):
+    item: str
+    dollars: float
+
+
+PRICES = {
+    "writes": Price("Table writes", 0.625 / MILLION),
+    "index_writes": Price("Index writes", 0.625 / MILLION),
+    "reads": Price("Table reads", 0.125 / MILLION),
+    # For a month, which is how long history is kept, and with point-in-time recovery.
+    "stored_bytes": Price("Table storage", (0.25 + 0.20) / GB),
+    "queue_requests": Price("Queue requests", 0.40 / MILLION),
+    "fair_requests": Price("Fair-queue surcharge", 0.10 / MILLION),
+    "polls": Price("Idle polling", 0.40 / MILLION),
+    "invocations": Price("Lambda requests", 0.20 / MILLION),
+    "gb_seconds": Price("Lambda time", 0.0000133334),
+    "log_bytes": Price("Logs", (0.50 + 0.03) / GB),
+    "api_requests": Price("API Gateway", 1.00 / MILLION),
+    "ticks": Price("EventBridge Scheduler", 1.00 / MILLION),
+    "secrets": Price("Admin secret", 0.40),
+    "alarms": Price("CloudWatch alarms", 0.10),
+    "metrics": Price("CloudWatch metrics", 0.30),
+    "dashboards": Price("CloudWatch dashboard", 3.00),
+}
+
+METERED: dict[str, Units] = {
+    "burst": {
+        "writes": 6.445,
+        "index_writes": 3.2,
+        "reads": 3.56,
+        "stored_bytes": 943.0,
+        "queue_requests": 0.6,
+        "fair_requests": 0.6,
+        "invocations": 0.2,
+        "gb_seconds": 0.01095,
+        "log_bytes": 777.4,
+    },
+    "lone": {
+        "writes": 14.0,
+        "index_writes": 7.0,
+        "reads": 29.0,
+        "stored_bytes": 989.0,
+        "queue_requests": 12.0,
+        "fair_requests": 12.0,
+        "invocations": 4.0,
+        "gb_seconds": 0.66,
+        "log_bytes": 3007.0,
+    },
+    "transient": {
+        "reads": 4.4,
+        "queue_requests": 3.0,
+        "fair_requests": 3.0,
+        "invocations": 2.0,
+        "gb_seconds": 0.04,
+        "log_bytes": 2083.0,
+        "api_requests": 1.0,
+    },
+    "tick": {
+        "writes": 1.0,
+        "reads": 10.0,
+        "invocations": 1.0,
+        "gb_seconds": 0.19,
+        "log_bytes": 571.0,
+    },
+    "tenant": {"stored_bytes": 544.0},
+    "trigger": {"stored_bytes": 754.0},
+}
+
+MONITORING: Units = {"alarms": 11, "metrics": 13, "dashboards": 1}
+"""At most: a metric is billed only for the hours in which it has data."""
+
+
+def add_up(*parts: tuple[float, Units]) -> Units:
+    """The sum of so many of each."""
+    total: dict[str, float] = defaultdict(float)
+    for count, units in parts:
+        for name, amount in units.items():
+            total[name] += count * amount
+    return dict(total)
+
+
+def bill(units: Units) -> dict[str, float]:
+    """Dollars by item."""
+    return {
+        price.item: units[name] * price.dollars for name, price in PRICES.items() if units.get(name)
+    }
+
+
+def gb_seconds(function: str, seconds: float) -> float:
+    return seconds * MEMORY_MB[function] / 1024
+
+
+def idle_month(
+    pooled: int, dedicated: int, triggers: int, metered: Mapping[str, Units] = METERED
+) -> Units:
+    """A deployment in which nothing fires, with so many tenants of each kind."""
+    polls = POLLS_A_MINUTE * (SHARED_QUEUES + dedicated)
+    return add_up(
+        (MINUTES_A_MONTH, {**metered["tick"], "ticks": 1, "polls": polls}),
+        (pooled + dedicated, metered["tenant"]),
+        (triggers, metered["trigger"]),
+        (1, {"secrets": 1}),
+    )
