@@ -1,0 +1,1 @@
+"""Every route, command and handler, worst first: python -m benchmarks.interfaces"""

@@ -1,0 +1,1 @@
+"""Tickgate beside DBOS, Quartz and APScheduler: python -m benchmarks.peers"""
