@@ -33,6 +33,13 @@ _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 # ISO 8601 without years and months, which have no fixed length.
 _ISO = re.compile(r"p((?:[0-9.]+[wd])*)(?:t((?:[0-9.]+[hms])+))?")
 
+# `fromisoformat` alone skips junk before the offset, and reads "T09.5" as half a second past nine.
+_INSTANT = re.compile(
+    r"\d{4}-?\d\d-?\d\d"
+    r"(?:[T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?(?:Z|[+-]\d\d(?::?[0-5]\d)?)?)?",
+    re.ASCII,
+)
+
 
 def parse_duration(value: object) -> timedelta:
     """Read seconds, a timedelta, or text such as "90s", "1h30m" and "PT5M"."""
@@ -77,16 +84,19 @@ def parse_instant(value: object) -> datetime:
     except ValueError:
         raise ValueError(f"{expected}, got {value!r:.80}") from None
     if instant.utcoffset() is None:
-        raise ValueError(f"{expected}, got {value!s:.80}, which has no Z or offset")
+        raise ValueError(f"{expected}, got {instant.isoformat()}, which has no Z or offset")
     if not EPOCH <= instant < END_OF_TIME:
-        raise ValueError(f"expected an instant from 1970 to 2199, got {value!s:.80}")
+        raise ValueError(f"expected an instant from 1970 to 2199, got {instant.isoformat()}")
     return instant.astimezone(UTC)
 
 
 def _from_text(value: object) -> datetime:
-    if not isinstance(value, str):
+    text = (
+        re.sub(r" (?=[Z+-])", "", value.strip().upper(), count=1) if isinstance(value, str) else ""
+    )
+    if not _INSTANT.fullmatch(text):
         raise ValueError
-    return datetime.fromisoformat(value.strip().upper())
+    return datetime.fromisoformat(text)
 
 
 def format_instant(instant: datetime) -> str:
