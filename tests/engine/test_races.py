@@ -382,8 +382,8 @@ def test_a_run_that_finishes_just_as_the_next_is_buffered_still_releases_it(worl
 
 
 def test_a_previous_run_that_is_not_yet_visible_still_counts_as_unfinished(world, acme):
-    acme.schedule("t", work.bind(seconds=15), Every(10), end_at=world.now + 20 * SECOND)
-    world.advance(19)
+    acme.schedule("t", work.bind(seconds=15), Every(7), end_at=world.now + 14 * SECOND)
+    world.advance(13)
     first = acme.trigger("t").last_run.id
 
     def without_it(request):

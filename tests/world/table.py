@@ -98,12 +98,11 @@ class Table:
             self.execute(request)
             raise _Undo
         after = {key_of(_raw(new or old)): new and _raw(new) for _, old, new in changes}
-        keys = {key for _, key, _ in request.actions}
-        self.locked |= keys
+        self.locked |= after.keys()
         for key in order(list(after)):
             self.write(key, after[key])
+            self.locked.remove(key)
             between(key)
-        self.locked -= keys
         return {}
 
     def write(self, key, raw):
