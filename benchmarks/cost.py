@@ -88,9 +88,10 @@ def transient(kit: MeteredKit) -> cost.Units:
 
 def tick(kit: MeteredKit) -> cost.Units:
     """With nothing due."""
-    kit.clock.move_to(kit.now + MINUTE)
-    kit.meter.reset()
-    kit.tick()
+    for _ in range(2):  # The first may find that ticks were missed, and write that down.
+        kit.clock.move_to(kit.now + MINUTE)
+        kit.meter.reset()
+        kit.tick()
     return {name: amount for name, amount in kit.meter.units.items() if name != "stored_bytes"}
 
 

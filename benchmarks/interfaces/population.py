@@ -18,7 +18,7 @@ jobs = Jobs()
 
 
 @jobs.job("report")
-def report(ctx: Context) -> None:
+def report(ctx: Context, *, command: str = "") -> None:
     pass
 
 

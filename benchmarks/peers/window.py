@@ -15,6 +15,8 @@ from tickgate import cost
 
 Figures = dict[str, Any]
 
+TENANT_SEED_MS = 25
+
 _tags = (f"w{number}" for number in itertools.count())
 
 
@@ -44,8 +46,10 @@ def warm_up(node: Node, allowance: float) -> None:
 def measure(node: Node, workload: Workload, scale: int, allowance: float) -> Figures:
     """`allowance` multiplies the time for seeding."""
     system, tag = SYSTEMS[node.name], next(_tags)
-    node.ask("prepare", workload.limit, *{f"{tag}-{each.tenant}": 0 for each in workload.firings})
-    seed_s = allowance * (0.5 + len(workload.firings) * system.seed_ms / 1000)
+    tenants = dict.fromkeys(f"{tag}-{firing.tenant}" for firing in workload.firings)
+    node.ask("prepare", workload.limit, *tenants)
+    seed_ms = len(workload.firings) * system.seed_ms + len(tenants) * TENANT_SEED_MS
+    seed_s = allowance * (0.5 + seed_ms / 1000)
     seeding_from_s = time.time()
     start_s = math.ceil(seeding_from_s + seed_s + node.lead_in_s)
     due = {
@@ -90,6 +94,7 @@ def measure(node: Node, workload: Workload, scale: int, allowance: float) -> Fig
         notes = _notes(node, skip)  # A second run of something may come late.
     if workload.is_idle:
         figures["repeated"] = len(notes)
+        counted.pop("units", None)  # `benchmarks.cost` prices an idle month.
     else:
         figures |= _timing(workload, due, notes, start_s)
         shares = max(1, len(notes))

@@ -46,25 +46,25 @@ PRICES = {
 
 METERED: dict[str, Units] = {
     "burst": {
-        "writes": 6.445,
+        "writes": 6.45,
         "index_writes": 3.2,
         "reads": 3.56,
         "stored_bytes": 943.0,
         "queue_requests": 0.6,
         "fair_requests": 0.6,
         "invocations": 0.2,
-        "gb_seconds": 0.01095,
+        "gb_seconds": 0.011,
         "log_bytes": 777.4,
     },
     "lone": {
-        "writes": 14.0,
+        "writes": 15.0,
         "index_writes": 7.0,
         "reads": 29.0,
         "stored_bytes": 989.0,
         "queue_requests": 12.0,
         "fair_requests": 12.0,
         "invocations": 4.0,
-        "gb_seconds": 0.66,
+        "gb_seconds": 0.67,
         "log_bytes": 3007.0,
     },
     "transient": {
