@@ -1,11 +1,10 @@
 """What an executor does with a message, and what it tells the rest of the system about the code."""
 
 from collections import defaultdict, deque
-from statistics import mean
 
 from tickgate.engine import transient
 from tickgate.engine.engine import Engine
-from tickgate.engine.shift import BATCH_S, Shift
+from tickgate.engine.shift import Shift
 from tickgate.engine.system import DEFAULT_SCHEDULER
 from tickgate.errors import Invalid, Unavailable
 from tickgate.messages import Dispatch, Timer
@@ -14,6 +13,7 @@ from tickgate.results import Result
 from tickgate.worker.interface import Worker
 
 BATCH_SIZES = (25, 5)
+BATCH_BUDGET_S = 0.05
 MIN_SAMPLES = 3
 
 
@@ -47,15 +47,17 @@ class Executor:
         raise Unavailable("the manifest is being written by others")
 
     def _learn(self, attempts: list[tuple[str, Result]]) -> None:
-        """Have a job batched for as long as a whole batch would take a fifth of its time."""
+        """Have a job batched for as long as a whole batch of it would be over in a moment."""
         for job, result in attempts:
             if result.elapsed is not None:
                 self._elapsed_s[job].append(result.elapsed.total_seconds())
         job = attempts[0][0] if attempts else ""
         if len(self._elapsed_s.get(job, ())) < MIN_SAMPLES:
             return
-        typical_s = mean(self._elapsed_s[job])
-        size = next((size for size in BATCH_SIZES if size * typical_s <= BATCH_S / 5), 1)
+        # Not the mean, which one pause of the machine would spoil.
+        samples = sorted(self._elapsed_s[job])
+        typical_s = samples[len(samples) * 9 // 10]
+        size = next((size for size in BATCH_SIZES if size * typical_s <= BATCH_BUDGET_S), 1)
         # Each executor speaks only when it changes its own mind, so they cannot argue.
         if self._told.get(job) == size:
             return

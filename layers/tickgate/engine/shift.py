@@ -20,8 +20,10 @@ from tickgate.worker.interface import Worker
 CHECK_IN_S = 2.5
 CHECK_IN_AGAIN_S = 0.25
 SLOW_START_S = 1
-BATCH_S = 0.25
+BATCH_S = 1
 """Runs of a batch that have not started by then are handed back."""
+NOT_SHORT_S = 0.25
+"""They are handed back sooner, to travel alone, if one attempt takes this long."""
 FINISH_S = 20
 """How long to keep trying to record an outcome."""
 REDEPLOY = 5 * SECOND
@@ -47,6 +49,7 @@ class Shift:
         self.done: dict[str, Done] = {}
         self.items: Snapshot | None = None
         """The items as this shift last wrote them. None when they must be read again."""
+        self.checked_in = False
         self.tenant_cares = False
         """A line waits for this slot, or a rate limit wants to know that it has been used."""
 
@@ -57,14 +60,14 @@ class Shift:
             return []
         view, job, runs = started
         hand_back_s = self.clock.monotonic_s() + BATCH_S
-        if len(runs) > 1:
-            self.lease.check_in_s = hand_back_s
         for run in runs:
             now_s = self.clock.monotonic_s()
             # If the reply to the start came after the lease, the run may be someone else's.
             if now_s >= self.lease.ends_s or (self.done and now_s >= hand_back_s):
                 break
-            if self._attempt(run, job).outcome in ("lost", "timed_out"):
+            if len(runs) > 1:
+                self.lease.check_in_s = now_s + NOT_SHORT_S
+            if self._attempt(run, job).outcome in ("lost", "timed_out") or self.checked_in:
                 break
         self._finish()
         code = view.catalogue.code_behind(runs[0].job, job)
@@ -148,7 +151,7 @@ class Shift:
         return result
 
     def _check_in(self, running: str, started_at: datetime) -> Result | None:
-        self.lease.check_in_s = self.clock.monotonic_s() + CHECK_IN_AGAIN_S
+        self.lease.check_in_s, self.checked_in = self.clock.monotonic_s() + CHECK_IN_AGAIN_S, True
         try:
             items, self.items = self.items or self.engine.store.read(self.keys), None
             slot = self._mine(items)
@@ -173,6 +176,7 @@ class Shift:
             if done := self.done.get(name):
                 lifecycle.conclude(draft, run, *done, slot)
             else:
+                run.alone = self.checked_in
                 lifecycle.hand_back(draft, run, self.clock.now())
         slot.runs = [but] if but else []
         return draft

@@ -36,7 +36,6 @@ def hand_back(draft: Draft, run: Run, now: datetime) -> None:
         finish(draft, run, "cancelled", "requested", now)
     else:
         move(run, "scheduled", look_at=now)
-        run.alone = True
         draft.put(run)
 
 

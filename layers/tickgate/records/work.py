@@ -61,7 +61,7 @@ class Run(Record):
     token: str | None = None
     """Its slot's."""
     alone: bool = False
-    """It was handed back, so it is not put in a batch again."""
+    """Its batch turned out slow, so it is not put in a batch again."""
     followed: bool = False
     """Another run of its trigger waits for it, so it stays on the agenda when it finishes."""
     job_missing_since: datetime | None = None
