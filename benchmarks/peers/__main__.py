@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import platform
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -70,6 +71,7 @@ def _series(
 def main() -> None:
     options, began_s = _options(), time.monotonic()
     loopback.confine()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     systems = options.only or list(SYSTEMS)
     if peers := {name for name in systems if not name.startswith("tickgate")}:
         install.postgresql()

@@ -96,7 +96,7 @@ def measure(node: Node, workload: Workload, scale: int, allowance: float) -> Fig
         figures["repeated"] = len(notes)
         counted.pop("units", None)  # `benchmarks.cost` prices an idle month.
     else:
-        figures |= _timing(workload, due, notes, start_s)
+        figures |= timing(workload, due, notes, start_s)
         shares = max(1, len(notes))
     counted["cpu_ms"] = {**cpu_ms, **counted.get("cpu_ms", {})}
     return figures | _use(counted, shares) | _apart("memory_mb", memory_mb)
@@ -120,7 +120,7 @@ def _wait(node: Node, skip: int, count: int, until_s: float) -> bool:
     return False
 
 
-def _timing(workload: Workload, due: dict[str, Due], notes: list[Note], start_s: int) -> Figures:
+def timing(workload: Workload, due: dict[str, Due], notes: list[Note], start_s: int) -> Figures:
     runs = Counter(note.name for note in notes)
     first = {note.name: note.start_s for note in reversed(notes)}
     late_s = {name: first.get(name, math.inf) - each.at_s for name, each in due.items()}

@@ -74,8 +74,8 @@ def seed(*words: str) -> None:
             for name, tenant, due, limit, seconds in parse(words)
         ]
     )
-    _reload_at_s = 0
     _reloaded.clear()
+    _reload_at_s = 0
     _reloaded.wait()
 
 
