@@ -1,31 +1,42 @@
-"""Kills a worker's process group at a deadline, or as soon as the executor is gone.
+"""Kills a worker and all that it started at a deadline, or as soon as the executor is gone.
 
 It is a process of its own because the worker may hold the GIL and the executor may be stopped.
-It is run as a script with the group's id, and reads deadlines from standard input.
+It is run as a script, and reads orders from standard input. It leads the process group in which
+the worker rests, and the worker leads a group of its own during each attempt.
 """
 
 import os
 import select
 import signal
 import struct
-import sys
 import time
+from contextlib import suppress
 
-DEADLINE = struct.Struct("d")
+ORDER = struct.Struct("id")
+"""The worker's pid, and its deadline."""
 NEVER = float("inf")
 
 
-def watch() -> None:
-    deadline_s = NEVER
+def watch() -> int:
+    worker, deadline_s = 0, NEVER
     while True:
         timeout_s = None if deadline_s == NEVER else max(0, deadline_s - time.monotonic())
-        if not select.select([0], [], [], timeout_s)[0]:
-            return
-        if not (message := os.read(0, DEADLINE.size)):
-            return
-        (deadline_s,) = DEADLINE.unpack(message)
+        if not (select.select([0], [], [], timeout_s)[0] and (order := os.read(0, ORDER.size))):
+            return worker
+        worker, deadline_s = ORDER.unpack(order)
+
+
+def kill(*targets: int) -> None:
+    """A negative number is a group. 0 is skipped, since it would mean the caller's own."""
+    for target in filter(None, targets):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, signal.SIGKILL)
+
+
+def kill_all(worker: int, guard: int) -> None:
+    # The worker goes first, or it could move between the groups and be missed in both.
+    kill(worker, -worker, -guard)
 
 
 if __name__ == "__main__":
-    watch()
-    os.killpg(int(sys.argv[1]), signal.SIGKILL)
+    kill_all(watch(), os.getpid())

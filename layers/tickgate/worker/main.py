@@ -1,5 +1,6 @@
 """The worker's side: import the jobs once, then perform one task after another."""
 
+import io
 import json
 import logging
 import os
@@ -10,12 +11,14 @@ from tickgate.jobs import Jobs
 from tickgate.logs import new_logger
 from tickgate.results import Inventory, Result, Task
 from tickgate.settings import Settings
+from tickgate.worker import guard
 from tickgate.worker.loading import load_jobs
 from tickgate.worker.perform import Performer, describe
 
 
 def serve(channel: Connection, log_fd: int) -> None:
     pid, settings = os.getpid(), Settings.from_environment()
+    home, output_fd = os.getpgrp(), os.dup(1)
     for fd in (channel.fileno(), log_fd):
         os.set_inheritable(fd, False)
     # Every logger, the libraries' too, writes lines that carry the run's ids.
@@ -38,13 +41,37 @@ def serve(channel: Connection, log_fd: int) -> None:
     while True:
         task = Task.model_validate_json(channel.recv_bytes())
         logger.append_keys(**task.log_keys)
-        if problem and task.target.type == "python":
-            result = Result(outcome="failed", error=problem)
-        else:
-            result = performer.perform(task)
+        _restore_output(output_fd)
+        # Whatever the attempt starts is born into a group of its own, and ends with it. Left
+        # alive, it would run beside the retry, outside any limit, and print as another tenant.
+        os.setpgid(0, 0)
+        try:
+            if problem and task.target.type == "python":
+                result = Result(outcome="failed", error=problem)
+            else:
+                result = performer.perform(task)
+        except BaseException as error:
+            if os.getpid() != pid:
+                raise  # The job forked, and its child ends as any program would.
+            result = Result(outcome="failed", error=describe(error))
         if os.getpid() != pid:
-            os._exit(0)  # The job forked, and this is the child.
+            os._exit(0)
+        os.setpgid(0, home)
+        guard.kill(-pid)
         channel.send_bytes(result.model_dump_json().encode())
+
+
+def _restore_output(output_fd: int) -> None:
+    """The last job may have closed or redirected it."""
+    sys.stdout, sys.stderr = (
+        io.TextIOWrapper(
+            io.FileIO(os.dup2(output_fd, fd), "w", closefd=False),
+            encoding="utf-8",
+            errors="backslashreplace",
+            write_through=True,
+        )
+        for fd in (1, 2)
+    )
 
 
 def _fetch_secrets(settings: Settings) -> None:

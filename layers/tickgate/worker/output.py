@@ -1,5 +1,6 @@
 """Whatever a job prints, as log lines that say whose it is."""
 
+import codecs
 import logging
 
 from aws_lambda_powertools import Logger
@@ -19,7 +20,8 @@ class Output:
         self.begin({})
 
     def begin(self, keys: dict[str, str | None]) -> None:
-        self._keys, self._partial, self._lines, self._bytes = keys, b"", 0, 0
+        self._keys, self._partial, self._lines, self._bytes = keys, "", 0, 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
     @property
     def _spent(self) -> bool:
@@ -28,23 +30,28 @@ class Output:
     def write(self, chunk: bytes) -> None:
         if self._spent:
             return
-        *lines, self._partial = (self._partial + chunk).split(b"\n")
+        *lines, self._partial = (self._partial + self._decoder.decode(chunk)).split("\n")
         for line in lines:
-            self._log(line)
-        if len(self._partial) >= LONGEST_LINE:
-            self.end()
+            self._log(self._tail_of(line))
+        self._partial = self._tail_of(self._partial)
 
     def end(self) -> None:
         if self._partial:
             self._log(self._partial)
-            self._partial = b""
+            self._partial = ""
 
-    def _log(self, line: bytes) -> None:
+    def _tail_of(self, line: str) -> str:
+        """Logs all but the last piece of a long line."""
+        while len(line) > LONGEST_LINE:
+            self._log(line[:LONGEST_LINE])
+            line = line[LONGEST_LINE:]
+        return line
+
+    def _log(self, line: str) -> None:
         if self._spent:
             return
-        text = line[:LONGEST_LINE].decode(errors="replace")
-        log(self._logger, "job.output", message=text, **self._keys)
-        self._lines, self._bytes = self._lines + 1, self._bytes + len(line)
+        log(self._logger, "job.output", message=line, **self._keys)
+        self._lines, self._bytes = self._lines + 1, self._bytes + len(line.encode())
         if self._spent:
             message = "the rest of this attempt's output is dropped"
             log(self._logger, "job.output", logging.WARNING, message=message, **self._keys)

@@ -33,7 +33,7 @@ class ProcessWorker:
             reply = child.receive(time.monotonic() + IMPORT_TIMEOUT_S)
             problem = f"importing the jobs took over {IMPORT_TIMEOUT_S} s"
         except EOFError:
-            reply, problem = None, f"while importing the jobs, {child.end()}"
+            reply, problem = None, f"while importing the jobs, {child.cause_of_loss()}"
         if reply is None:
             self.kill()
         self._inventory = (
@@ -58,7 +58,8 @@ class ProcessWorker:
         try:
             reply = self._child.receive(until_s)
         except EOFError:
-            error, self._child = self._child.end(), None
+            error = self._child.cause_of_loss()
+            self.kill()
             return Result(outcome="lost", error=error)
         if reply is None:
             return None
@@ -73,7 +74,16 @@ class ProcessWorker:
 
 class _Child:
     def __init__(self, output: Output) -> None:
-        self._output = output
+        self._output, self._deadline_s = output, guard.NEVER
+        # The guard comes first, so that there is never a worker without one.
+        self._guard = subprocess.Popen(
+            [sys.executable, "-I", "-S", guard.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            process_group=0,
+        )
         self.channel, theirs = Pipe()
         self._printed, printing = os.pipe()
         os.set_blocking(self._printed, False)
@@ -86,19 +96,11 @@ class _Child:
             stdout=printing,
             stderr=printing,
             pass_fds=(theirs.fileno(), logs),
-            start_new_session=True,
+            process_group=self._guard.pid,
         )
         theirs.close()
         os.close(printing)
         os.close(logs)
-        self._guard = subprocess.Popen(
-            [sys.executable, "-I", "-S", guard.__file__, str(self._worker.pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            start_new_session=True,
-        )
 
     @property
     def alive(self) -> bool:
@@ -106,8 +108,9 @@ class _Child:
 
     def set_deadline(self, deadline_s: float) -> None:
         assert self._guard.stdin
+        self._deadline_s = deadline_s
         with suppress(BrokenPipeError):
-            self._guard.stdin.write(guard.DEADLINE.pack(deadline_s))
+            self._guard.stdin.write(guard.ORDER.pack(self._worker.pid, deadline_s))
 
     def receive(self, until_s: float) -> bytes | None:
         """None if nothing came in time. Raises EOFError if the worker is dead."""
@@ -131,17 +134,24 @@ class _Child:
         with suppress(BlockingIOError):
             self._output.write(os.read(self._printed, 1 << 20))
 
-    def end(self) -> str:
-        """Kill the worker and all that it started, and say how it ended."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._worker.pid, signal.SIGKILL)
-        self._guard.kill()
+    def end(self) -> None:
+        """Kill the worker and all that it started."""
+        guard.kill_all(self._worker.pid, self._guard.pid)
         self._guard.communicate()
-        status = self._worker.wait()
+        self._worker.wait()
         self._relay()
         self._output.end()
         self.channel.close()
         os.close(self._printed)
+
+    def cause_of_loss(self) -> str:
+        if time.monotonic() >= self._deadline_s:
+            return "stopped, because the lease was not renewed"  # Or timed out: the caller knows.
+        try:
+            # A dying process closes its descriptors a moment before it has a status.
+            status = self._worker.wait(LIVENESS_S)
+        except subprocess.TimeoutExpired:
+            return "the worker closed its connection to the executor, or lost its guard"
         if status < 0:
             return f"the worker was killed by signal {-status} ({signal.strsignal(-status)})"
         return f"the worker exited with status {status}"
