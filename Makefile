@@ -42,6 +42,9 @@ mutants: install
 
 bench: install
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.cost
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.recovery
 
 lint: install
 	$(BIN)/ruff check .

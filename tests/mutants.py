@@ -44,6 +44,7 @@ MUTANTS = {
     "throttled is not lost": ("store/table.py", "codes and codes <= _LOST", "codes"),
     "slot's run": ("policy/audit.py", "if run not in held:", "if False:"),
     "settled version": ("policy/audit.py", "SETTLED = MINUTE", "SETTLED = 0 * MINUTE"),
+    "slots lately taken": ("policy/audit.py", "in tenant.lately_taken if", "in () if"),
     "lease grace": ("engine/shift.py", "(LEASE - GRACE)", "(LEASE + 2 * GRACE)"),
     "absent run": ("policy/view.py", "self.draft.check(key, None)", "pass"),
     "stale place in line": (

@@ -8,6 +8,7 @@ from typing import Any
 from tickgate import messages
 from tickgate.engine.engine import Engine
 from tickgate.settings import Settings
+from tickgate.store import codec
 
 Event = dict[str, Any]
 
@@ -15,6 +16,7 @@ Event = dict[str, Any]
 @cache
 def shared_engine() -> Engine:
     engine = Engine(Settings.from_environment())
+    codec.prepare()
     if engine.settings.tracing:
         from aws_lambda_powertools import Tracer  # 300 ms to import, so only on request.
 

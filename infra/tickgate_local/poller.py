@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,9 @@ from moto.awslambda.models import LambdaBackend, lambda_backends
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.sqs.models import Message, Queue, sqs_backends
 
+from tickgate import messages
+from tickgate.engine.round import KEYS_PER_ROUND
+from tickgate.records import Run
 from tickgate_local import cloud
 from tickgate_local.errors import InvocationFailed
 from tickgate_local.mends.replace import replace
@@ -99,7 +103,7 @@ class Poller:
             self.connect(name, self._executors, record.batch_size, most)
 
     def _schedule(self, mapping: Mapping, message: Message) -> None:
-        wait_s = max(message.delayed_until, message.visible_at) / 1000 - time.time()
+        wait_s = _ready_s(message) - time.time()
         if wait_s > 0:
             # The kernel may be late by a thousandth of a long wait, so the last stretch is short.
             wait_s *= 0.99 if wait_s > 0.5 else 1
@@ -128,7 +132,7 @@ class Poller:
                 batch += self._receive(other, mapping.batch_size - len(batch))
             if batch:
                 _count(lanes, 1)
-                in_background(self._deliver(pool.take(), lanes, batch))
+                in_background(self._deliver(pool.take(_is_brief(batch[0])), lanes, batch))
 
     def _receive(self, lane: Lane, most: int) -> list[Message]:
         mapping, batch = lane.mapping, list[Message]()
@@ -172,6 +176,26 @@ class Poller:
                 queue._messages.remove(message)
         if failed and queue.dead_letter_queue:
             queue.dead_letter_queue.add_message(message)
+
+
+def _ready_s(message: Message) -> float:
+    """An acquirer sleeps out the part of a second that a delay cannot express. Here each sleeper
+    would be one more process on the same few processors, so that time is spent in the queue."""
+    visible_s = max(message.delayed_until, message.visible_at) / 1000
+    with suppress(ValueError):
+        if isinstance(wake := messages.parse(message.body), messages.Wake):
+            return min(max(visible_s, wake.at.timestamp()), visible_s + 1)
+    return visible_s
+
+
+def _is_brief(message: Message) -> bool:
+    """A round, or a batch of runs: work for a processor, which more processes do not speed up."""
+    with suppress(ValueError):
+        order = messages.parse(message.body)
+        if isinstance(order, messages.Dispatch):
+            return sum(key.startswith(Run.KIND) for key in order.keys) > 1
+        return isinstance(order, messages.Wake) and len(order.keys) <= KEYS_PER_ROUND
+    return False
 
 
 def _quietest(turns: dict[Lane, None]) -> Lane | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -16,10 +15,7 @@ from tickgate_local.processes import Environment, Zygote
 
 RETIRE_AFTER_S = 300
 LOOK_S = 0.1
-SHORT_S = 0.3
 LONGEST_REST_S = 10
-# With `dev` itself this busy, the handlers that keep it so have the rest of the processors.
-SATURATED = min(0.8, 0.1 * (os.cpu_count() or 1))
 
 _tasks: set[asyncio.Task[None]] = set()
 
@@ -52,6 +48,7 @@ class Pool:
         self.idle: dict[Environment, float] = {}
         """When each came free. The latest is used first, so that the surplus can retire."""
         self.busy: set[Environment] = set()
+        self._brief: set[Environment] = set()
         self.starting: set[Environment] = set()
         self._size = size
         self._parent = parent
@@ -60,7 +57,6 @@ class Pool:
         self._code_is_broken = False
         self._rest_until_s = 0.0
         self._quickest_start_s = math.inf
-        self._freed = 0
         self._short = asyncio.Event()
 
     async def maintain(self) -> None:
@@ -69,20 +65,18 @@ class Pool:
             self._short.clear()
             if not self._grow():
                 await self._short.wait()
-            freed, wall_s, cpu_s = self._freed, time.monotonic(), time.process_time()
             await asyncio.sleep(LOOK_S)
-            load = (time.process_time() - cpu_s) / (time.monotonic() - wall_s)
-            # Short invocations on a busy machine wait for processors, which a start would take.
-            if load > SATURATED and self._freed - freed > len(self.busy) * LOOK_S / SHORT_S:
-                self._rest(5 * LOOK_S)
 
     def has_room(self, for_the_busy: bool) -> bool:
         """A growing pool keeps its last environment for someone who has none."""
         return len(self.idle) > (for_the_busy and self._size.spares > 0 and len(self.busy) > 0)
 
-    def take(self) -> Environment:
+    def take(self, briefly: bool = False) -> Environment:
+        """One that is taken briefly will be back before a new one could start."""
         environment, _ = self.idle.popitem()
         self.busy.add(environment)
+        if briefly:
+            self._brief.add(environment)
         if len(self.idle) < self._size.spares:
             self._short.set()
         return environment
@@ -101,7 +95,6 @@ class Pool:
             console.warn(f"the {self.function} failed: {notes or error}")
             raise
         finally:
-            self._freed += 1
             self._free(environment)
 
     async def renew(self, trial: dict[str, Any]) -> Any:
@@ -133,7 +126,9 @@ class Pool:
         """Start what is missing, and say whether the pool is short."""
         size, coming = self._size, len(self.idle) + len(self.starting)
         total = coming + len(self.busy)
-        spares = min(size.spares + len(self._callers) - coming, size.most - total)
+        spares = min(
+            size.spares + len(self._callers) - coming - len(self._brief), size.most - total
+        )
         wanted = max(size.least - total, spares if time.monotonic() > self._rest_until_s else 0)
         for _ in range(int(not total) if self._code_is_broken else wanted):
             environment = Environment(self.function, self._bury)
@@ -157,6 +152,7 @@ class Pool:
 
     def _free(self, environment: Environment) -> None:
         self.busy.discard(environment)
+        self._brief.discard(environment)
         self.starting.discard(environment)
         if environment in self._stale or len(self.idle) + len(self.busy) >= self._size.most:
             environment.kill()

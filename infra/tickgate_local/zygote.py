@@ -24,6 +24,8 @@ from typing import Any
 import boto3
 from botocore.loaders import JSONFileLoader, Loader
 
+from tickgate.store import codec
+
 TIMEOUTS_S = {"api": 29, "acquirer": 60, "executor": 900, "provisioner": 60}
 FUNCTIONS = list(TIMEOUTS_S)
 
@@ -45,6 +47,7 @@ def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
     modules = [import_module(f"tickgate_functions.{name}") for name in FUNCTIONS]
     _preload_service_models()
+    codec.prepare()
     gc.freeze()
     children: set[int] = set()
 

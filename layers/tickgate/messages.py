@@ -20,6 +20,8 @@ class Wake(Envelope):
     at: datetime
     keys: list[str] = []
     failures: int = 0
+    leading: bool = False
+    """It carries on a flood whose last page it won. Other floods of the tenant make way."""
     asked_at: datetime | None = None
     """Set where all it asks for is a look at the ledger, which any later round will have had."""
 

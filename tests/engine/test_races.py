@@ -59,8 +59,8 @@ def lose_reply(world, matches, seconds=0):
 def test_a_run_put_in_line_as_the_audit_lets_the_tenant_go_is_not_stranded(world):
     acme = world.tenant(rate={"count": 1, "per": 100})
     acme.enqueue(work)
-    world.advance(59)
-    world.stall(lambda request: request.operation == "PutItem" and request.writes(Tenant), 5)
+    world.advance(9)
+    world.stall(lambda request: request.writes(Tenant), 5)
     world.advance(2)
     late = acme.enqueue(work)
     world.advance(10)
@@ -81,10 +81,12 @@ def test_an_audit_that_sees_the_new_version_but_not_the_waiting_run_keeps_the_te
     assert acme.run(late).state == "succeeded"
 
 
-def test_an_audit_that_sees_the_new_version_but_not_the_slot_keeps_the_tenant(world, acme):
+@pytest.mark.parametrize("count", [1, 4])
+def test_an_audit_that_sees_the_new_version_but_not_the_slots_keeps_the_tenant(world, acme, count):
     world.holding = messages.Dispatch
+    item = {"job": "work", "schedule": {"at": world.now}}
+    acme.schedule_many({"name": f"t{n}", **item} for n in range(count))
     show_last(world, claim, Slot, seconds=15)
-    run = acme.enqueue(work)
     world.advance(11)
     world.wake()
     world.advance(1)
@@ -92,7 +94,7 @@ def test_an_audit_that_sees_the_new_version_but_not_the_slot_keeps_the_tenant(wo
     world.advance(10)
     world.holding = ()
     world.advance("3m")
-    assert acme.run(run).state == "succeeded"
+    world.assert_runs("acme", count=count)
 
 
 def test_an_audit_that_sees_a_slot_but_not_yet_its_run_leaves_the_slot(world):

@@ -9,6 +9,7 @@ from tickgate.engine import tick
 from tickgate.engine.queues import Letter
 from tickgate.model import Model
 from tickgate.models import Pause, Stamp, TriggerSpec
+from tickgate.policy.audit import SETTLED
 from tickgate.records import Calendar, Change, Draft, Job, Tenant
 from tickgate.records.work import sortable
 from tickgate.times import SECOND
@@ -57,8 +58,8 @@ def _merge(document: Any, patch: Any) -> Any:
 def reconsider(call: Call, draft: Draft, tenant: Tenant, lowered: bool = False) -> None:
     """Raise the tenant's version, so that no round commits on the old settings, and have the
     lines looked at. After a lowering, a slot above the new limit may not be visible yet."""
-    if lowered:
-        tenant.rest_until = tenant.busy_at + REST
+    if lowered and call.now < tenant.busy_at + SETTLED:
+        tenant.rest_until = call.now + REST
     if tenant.lines:
         tenant.audit_at, tenant.held_by = call.now, None
     draft.put(tenant)

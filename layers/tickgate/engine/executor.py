@@ -1,6 +1,7 @@
 """What an executor does with a message, and what it tells the rest of the system about the code."""
 
 from collections import defaultdict, deque
+from statistics import median
 
 from tickgate.engine import transient
 from tickgate.engine.engine import Engine
@@ -54,9 +55,7 @@ class Executor:
         job = attempts[0][0] if attempts else ""
         if len(self._elapsed_s.get(job, ())) < MIN_SAMPLES:
             return
-        # Not the mean, which one pause of the machine would spoil.
-        samples = sorted(self._elapsed_s[job])
-        typical_s = samples[len(samples) * 9 // 10]
+        typical_s = median(self._elapsed_s[job])  # One pause of the machine would spoil a mean.
         size = next((size for size in BATCH_SIZES if size * typical_s <= BATCH_BUDGET_S), 1)
         # Each executor speaks only when it changes its own mind, so they cannot argue.
         if self._told.get(job) == size:

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 LONGEST_DELAY_S = 900
 BATCH_BYTES = 900_000
+# Delays are whole seconds. A wake may be this late; otherwise it comes early and is waited on.
 TOLERANCE_S = 0.05
-"""Delays are whole seconds. A wake may be this late; otherwise it comes early and is waited on."""
+AUDIT_TOLERANCE_S = 0.5
 
 
 class Letter(NamedTuple):
@@ -75,7 +76,10 @@ class Queues:
 
     def _delay_s(self, letter: Letter) -> int:
         left_s = (letter.at - self._clock.now()).total_seconds() if letter.at else 0
-        whole_s = floor(left_s + TOLERANCE_S) if isinstance(letter.message, Wake) else ceil(left_s)
+        whole_s = ceil(left_s)
+        if isinstance(letter.message, Wake):
+            audit = left_s > 5 and not letter.message.keys
+            whole_s = floor(left_s + (AUDIT_TOLERANCE_S if audit else TOLERANCE_S))
         return min(max(whole_s, 0), LONGEST_DELAY_S)
 
     def _send_batch(self, url: str, batch: list["BatchEntry"], dedicated: bool) -> None:

@@ -32,10 +32,14 @@ from tickgate.records.work import sortable
 from tickgate.times import SECOND
 
 KEYS_PER_ROUND = 50
+MENDS_PER_ROUND = 10
 LINES_PER_ROUND = 10
 HEADS_PER_LINE = 30
 FLOOD_UNITS_PER_S = 600
 """Of the 1,000 write units a second that a partition has."""
+RIGHT_OF_WAY = SECOND / 2
+"""How long past its pace the wake that leads a flood has the tenant to itself."""
+MAKE_WAY = 2.25 * SECOND
 
 
 class Round:
@@ -56,8 +60,9 @@ class Round:
             return self._discard_strays(items)
         if tenant.deleting or (self.wake.asked_at and self.wake.asked_at < tenant.busy_at):
             return None
-        if self.left and now < tenant.paced_until:
-            return self.wake.model_copy(update={"at": tenant.paced_until})
+        if self.left and not self.wake.leading and now < tenant.paced_until + RIGHT_OF_WAY:
+            # On a whole second, so that those which make way come back together, and merge.
+            return self.wake.model_copy(update={"at": (now + MAKE_WAY).replace(microsecond=0)})
 
         view = self.view = View(now, tenant, items, system.catalogue, system.pause_over(tenant))
         gate = self.gate = Gate(view, unreadable_slots=self._read_ledger())
@@ -65,21 +70,23 @@ class Round:
             view.draft.put(tenant)
         overdue = [slot for slot in view.slots.values() if audit.overdue_at(slot) <= now]
         due = [item for key in self.named if (item := self._readable(key)) and self._is_due(item)]
-        self._read_related([*due, *overdue[:LINES_PER_ROUND], tenant])
+        self._read_related([*due, *overdue[:MENDS_PER_ROUND], tenant])
 
         had_lines, unmended = bool(tenant.lines), False
-        for slot in overdue[:LINES_PER_ROUND]:
+        for slot in overdue[:MENDS_PER_ROUND]:
             unmended |= not self._step(partial(audit.mend, view, slot), 2 * len(slot.runs) + 10)
         self.up_since = now if self.wake.failures else system.up_since(now)
         self._look_at(due)
         gate.admit(*self._read_heads())
 
-        unmended |= len(overdue) > LINES_PER_ROUND and bool(view.draft)
+        unmended |= len(overdue) > MENDS_PER_ROUND and bool(view.draft)
         if not self._commit():
             return self.wake
         done_at = engine.clock.now()
         if self.left or unmended:
-            return Wake(pk=self.pk, at=max(tenant.paced_until, done_at), keys=self.left)
+            return Wake(
+                pk=self.pk, at=max(tenant.paced_until, done_at), keys=self.left, leading=True
+            )
         # A run that finished before the line existed sent no wake, so a new line is looked at.
         if tenant.lines and gate.moved and (not had_lines or gate.can_admit()):
             return Wake(pk=self.pk, at=done_at, asked_at=done_at)

@@ -20,6 +20,7 @@ MAIN_LINE = ""
 group is what holds it, so a full group is never in the way of other work."""
 
 FIRST_RESEND = 10 * SECOND
+FEW_SLOTS = 2
 SLOT_ACTIONS = 5
 """A slot, two seats, the run and its place in line."""
 
@@ -180,6 +181,7 @@ class Gate:
         )
         view.draft.put(slot, *(Seat(pk=tenant.pk, name=seat) for seat in slot.seats))
         view.slots[slot.name] = slot
+        tenant.lately_taken = sorted({*tenant.lately_taken, slot.name})[: FEW_SLOTS + 1]
         if self.limits.rate:
             tenant.starting.append(slot.name)
         return slot

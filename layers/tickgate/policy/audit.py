@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from tickgate.policy import lifecycle
-from tickgate.policy.admission import FIRST_RESEND, Gate
+from tickgate.policy.admission import FEW_SLOTS, FIRST_RESEND, Gate
 from tickgate.policy.view import View
 from tickgate.records import Run, Slot
 from tickgate.results import Result
-from tickgate.times import MINUTE, SECOND
+from tickgate.times import END_OF_TIME, MINUTE, SECOND
 
 LEASE = 10 * SECOND
 GRACE = 2 * SECOND
@@ -59,11 +59,19 @@ def schedule_next(view: View, gate: Gate) -> None:
     if gate.open_lines() and (opens_at := gate.opens_at()):
         times.append(opens_at if opens_at > now else now + LEASE)
     held = view.pause if tenant.lines and not times else None
-    if not held and now < tenant.busy_at + SETTLED:
-        times.append(tenant.busy_at + SETTLED)
     if tenant.audit_at and tenant.audit_at > now and not held:
         # Its wake is on the way. Putting the audit off would only cost another.
         times.append(tenant.audit_at)
+    settled_at = tenant.busy_at + SETTLED
+    if not held and min(times, default=END_OF_TIME) > settled_at:
+        # A slot may be half written, and so not in view. Check for the few that can be, or wait.
+        if now < settled_at and len(tenant.lately_taken) > FEW_SLOTS:
+            times.append(settled_at)
+        else:
+            for name in tenant.lately_taken if now < settled_at else ():
+                if name not in {*view.slots, *gate.unreadable_slots}:
+                    view.draft.check(Slot.key_for(tenant.pk, name), None)
+            tenant.lately_taken = []
     if not held:
         tenant.audit_at, tenant.held_by = min(times, default=None), None
     elif tenant.held_by != held.id:

@@ -34,6 +34,8 @@ class Tenant(Record):
     """The rate limit's window, as (epoch ms, count)."""
     busy_at: datetime = EPOCH
     """When a round last took a slot or changed a line."""
+    lately_taken: list[str] = field(default_factory=list)
+    """The first few slots taken since the tenant came on the agenda."""
     lateness_ms: int | None = None
     """Of the latest run that a round admitted."""
     rest_until: datetime = EPOCH

@@ -19,6 +19,12 @@ def _adapter(kind: str) -> TypeAdapter[Record]:
     return TypeAdapter(KINDS[kind])
 
 
+def prepare() -> None:
+    """Build the validators now, so that the first firing does not wait for them."""
+    for kind in KINDS:
+        _adapter(kind)
+
+
 def encode(record: Record, version: str, model: type[Item]) -> Item:
     # Defaults are left out to keep items under a write unit, so they are part of the format.
     body = _adapter(record.KIND).dump_json(record, exclude_defaults=True).decode()
