@@ -77,6 +77,7 @@ MUTANTS = {
     "receipt's run": ("api/runs.py", "draft.check(Run.key_for(call.pk, old.run), None)", "pass"),
     "trigger's calendar": ("api/upsert.py", "draft.check(calendar.key, calendar.version)", "pass"),
     "backfill's trigger": ("api/backfill.py", "draft.check(trigger.key, trigger.version)", "pass"),
+    "backfill's runs": ("api/backfill.py", "draft.check(Run.key_for(call.pk, name),", "(Run,"),
     "eraser's claim": ("engine/erase.py", "draft.check(provision.key, provision.version)", "pass"),
     "tenant's scheduler": (
         "api/tenants.py",

@@ -162,3 +162,8 @@ def test_an_instant_reads_the_same_however_it_is_typed(text):
 def test_text_that_is_nearly_an_instant_is_refused_rather_than_guessed_at(text):
     with pytest.raises(ValueError, match="expected an instant"):
         parse_instant(text)
+
+
+def test_a_lone_capital_m_is_refused_as_minutes_or_months():
+    with pytest.raises(ValueError, match="minutes or months"):
+        parse_duration("1M")

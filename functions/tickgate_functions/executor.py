@@ -18,12 +18,13 @@ def warm() -> Executor:
 
 
 def handler(event: Event, context: object) -> Event:
-    with invocation():
+    with invocation() as engine:
         if event.get("tickgate") == "publish":
             return {"jobs": warm().publish()}
         # A batch is one message, so raising is how it is handed back to the queue.
         for record in event["Records"]:
             message = messages.parse(record["body"])
             assert isinstance(message, messages.Dispatch | messages.Timer)
-            warm().handle(message)
+            with engine.telemetry.traced(message.pk):
+                warm().handle(message)
         return {}

@@ -1,7 +1,7 @@
 """What every invocation does around its own work."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -27,11 +27,10 @@ def shared_engine() -> Engine:
 @contextmanager
 def invocation() -> Iterator[Engine]:
     engine = shared_engine()
-    with ExitStack() as stack:
-        stack.callback(engine.telemetry.flush)
-        if tracer := engine.telemetry.tracer:
-            stack.enter_context(tracer.provider.in_subsegment("## tickgate"))
+    try:
         yield engine
+    finally:
+        engine.telemetry.flush()
 
 
 def each_message(event: Event, handle: Callable[[Any], None]) -> Event:

@@ -12,7 +12,8 @@ def handler(event: Event, context: object) -> Event:
         for record in event["Records"]:
             chore = messages.Chore.model_validate_json(record["body"])
             try:
-                do_chore(engine, chore)
+                with engine.telemetry.traced(chore.pk):
+                    do_chore(engine, chore)
             except Exception as error:
                 engine.telemetry.fault("chore.failed", chore.pk, error, "a tick will take it up")
         return {}

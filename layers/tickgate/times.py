@@ -49,6 +49,8 @@ def parse_duration(value: object) -> timedelta:
     elif isinstance(value, int | float) and not isinstance(value, bool):
         seconds = value
     elif isinstance(value, str) and len(value) <= 64:
+        if re.fullmatch(rf"\s*{_NUMBER}\s*M\s*", value):
+            raise ValueError(f'{value!r} could be minutes or months; write "m", or count days')
         seconds = _seconds_in(value.strip().lower())
     if not 0 <= seconds <= LONGEST.total_seconds():
         raise ValueError(

@@ -168,6 +168,19 @@ def test_a_rate_held_line_says_why_and_sleeps_until_its_window_opens(world):
     assert minutes == [0, 0, 0, 60, 60, 60, 120]
 
 
+def test_a_slot_that_is_freed_and_taken_again_in_one_round_counts_twice(world):
+    acme = world.tenant(rate={"count": 3, "per": "1h"})
+    world.holding = messages.Dispatch
+    acme.schedule("t", work, Every(3), overlap="cancel_previous", end_at=world.now + 6 * SECOND)
+    world.advance(7)
+    world.release()
+    world.advance(1)
+    for _ in range(3):
+        acme.enqueue(work)
+    world.advance(60)
+    assert len(world.executions) == 2
+
+
 def test_starts_do_not_bunch_up_behind_a_slow_queue(world):
     acme = world.tenant(rate={"count": 2, "per": 5})
     world.holding = messages.Dispatch

@@ -628,3 +628,13 @@ def test_a_cancellation_does_not_free_a_slot_that_has_just_started(world):
     assert acme.cancel(run).state == "running"
     world.advance(60)
     assert (acme.run(run).state, peak(world.executions)) == ("cancelled", 1)
+
+
+def test_a_backfill_that_sees_the_trigger_move_but_not_its_run_does_not_repeat_it(world, acme):
+    start = world.now
+    acme.schedule("t", work, Every(10), end_at=start + 10 * SECOND)
+    show_last(world, claim, Run, seconds=0.5)
+    world.advance(10.1)
+    world.spawn("api", lambda: acme.backfill("t", start, world.now))
+    world.advance(30)
+    assert len(world.executions) == 1

@@ -3,11 +3,14 @@
 import json
 import logging
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
 from tests.world.work import once, work
 from tickgate import At
+from tickgate.engine.acquire import acquire
+from tickgate.messages import Wake
 from tickgate.times import DAY
 
 
@@ -81,3 +84,16 @@ def test_every_log_line_about_a_run_names_it_in_full(world, busy):
     lines = [record for record in records if getattr(record, "trigger", None) == "bad"]
     assert [line.action for line in lines] == ["run.started", "run.finished", "run.failed"]
     assert len({(line.scheduler, line.tenant, line.run) for line in lines}) == 1
+
+
+def test_traces_name_the_tenant(world):
+    from aws_xray_sdk.core.context import Context
+    from aws_xray_sdk.core.recorder import AWSXRayRecorder
+
+    recorder = AWSXRayRecorder()
+    recorder.configure(sampling=False, context=Context(), emitter=Mock(), streaming_threshold=100)
+    world.engine.telemetry.tracer = Mock(provider=recorder)
+    with recorder.in_segment("invocation") as segment:
+        world.tenant("acme").enqueue(work)
+        acquire(world.engine, [Wake(pk="default#other", at=world.now)])
+    assert [each.annotations["tenant"] for each in segment.subsegments][-2:] == ["acme", "other"]

@@ -23,18 +23,24 @@ def quiet(monkeypatch):
 @pytest.mark.timeout(0)
 def test_the_guarantees_hold_under_faults(tickgate_settings, capsys):
     seeds, injected, executions = range(int(FIRST), int(LAST or FIRST) + 1), Counter(), 0
+    violations = []
     for seed in seeds:
         try:
             world, story = Scenario(tickgate_settings, seed).play()
             Checker(world, story).check()
         except Exception as error:
             error.add_note(f"replay with: SEEDS={seed} make soak")
-            raise
+            violations.append(error)
+            with capsys.disabled():
+                print(f"\nseed {seed}: {error!r:.300}")
+            continue
         injected += world.injected
         executions += len(world.executions)
     with capsys.disabled():
         print(f"\n{len(seeds)} seeds, {executions} attempts, {injected.total()} faults")
         print(dict(injected.most_common()))
+    if violations:
+        raise violations[0]
     assert executions > len(seeds)
 
 

@@ -101,8 +101,9 @@ class Api:
         for tried in engine.tries(TRIES):
             call = call.afresh() if tried else call
             try:
-                _admit(route, call)
-                answer = route.handler(call, **arguments)
+                with engine.telemetry.traced(address.pk):
+                    _admit(route, call)
+                    answer = route.handler(call, **arguments)
             except LostRace:
                 continue
             if route.method != "GET":

@@ -39,14 +39,17 @@ def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Bac
     missing = [at for at in occurrences if at not in served]
     check_backlog(call, adding=len(missing))
     draft = Draft()
+    for open_run in trigger.open_runs:
+        _hold_still(call, draft, open_run)
     for at in missing:
+        _hold_still(call, draft, run_id(at, trigger.series))
         if trigger.next_at and trigger.next_at <= at:
             _pass_over(call, draft, trigger, timetable, at)
         run = new_run(trigger, _backfill_id(trigger, at), Occurrence(at))
         run.origin, run.requested = "backfill", call.stamp
         move(run, "scheduled", look_at=call.now)
         served[at] = run.name
-        if not draft.put(run).has_room(3) or at == missing[-1]:
+        if not draft.put(run).has_room(4) or at == missing[-1]:
             draft.check(trigger.key, trigger.version)
             call.commit(draft)
             draft = Draft()
@@ -55,6 +58,12 @@ def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Bac
     created = len(missing) + sum(run.requested == call.stamp for run in earlier)
     runs = [served[at] for at in occurrences]
     return models.Backfill(created=created, existing=len(occurrences) - created, runs=runs)
+
+
+def _hold_still(call: Call, draft: Draft, name: str) -> None:
+    """The round that last moved the trigger may have been seen without the runs that it wrote."""
+    run = call.find(Run, name)
+    draft.check(Run.key_for(call.pk, name), run.version if run else None)
 
 
 def _backfill_id(trigger: Trigger, at: datetime) -> str:

@@ -31,7 +31,8 @@ def acquire(engine: Engine, wakes: Iterable[Wake]) -> None:
         unserved.discard(first.pk)
         wake = _merge(first, pending, now)
         try:
-            rest = Round(engine, wake).play()
+            with engine.telemetry.traced(wake.pk):
+                rest = Round(engine, wake).play()
         except Exception as error:  # One tenant's trouble must not stop the others.
             engine.telemetry.fault("round.failed", wake.pk, error, "it will be tried again")
             if wake.failures < MAX_FAILURES:

@@ -25,7 +25,6 @@ class Executor:
         self._told: dict[str, int] = {}
 
     def handle(self, message: Dispatch | Timer) -> None:
-        self.engine.telemetry.trace(message.pk)
         if isinstance(message, Timer):
             return transient.run(self.engine, self.worker, message)
         try:

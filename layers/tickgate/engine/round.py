@@ -51,7 +51,6 @@ class Round:
     def play(self) -> Wake | None:
         """Gives the wake for whatever is left to do: the same one, if a race was lost."""
         engine = self.engine
-        engine.telemetry.trace(self.pk)
         # The tenant is read first. Whatever is read later is at least as new as its version.
         scheduler = Address.of(self.pk).scheduler
         system, items = engine.system.survey(scheduler, [Tenant.key_for(self.pk), *self.named])

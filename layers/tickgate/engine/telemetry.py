@@ -3,7 +3,8 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -66,10 +67,16 @@ class Telemetry:
             **(Address.of(pk)._asdict() if pk else {}),
         )
 
-    def trace(self, pk: str) -> None:
-        if self.tracer:
+    @contextmanager
+    def traced(self, pk: str) -> Iterator[None]:
+        """A subsegment for each tenant, since one invocation may serve several."""
+        if self.tracer is None:
+            yield
+            return
+        with self.tracer.provider.in_subsegment("## tenant") as subsegment:
             for name, value in Address.of(pk)._asdict().items():
-                self.tracer.put_annotation(name, value)
+                subsegment.put_annotation(name, value)
+            yield
 
     def started(self, run: Run, lateness: timedelta) -> None:
         lateness_ms = round(lateness.total_seconds() * 1000)

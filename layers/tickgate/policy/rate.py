@@ -23,14 +23,21 @@ def room(tenant: Tenant, rate: Rate, now: datetime) -> int:
     return rate.count - len(tenant.starting) - sum(count for _, count in _live(tenant, rate, now))
 
 
+def _started_at(tenant: Tenant, slot: Slot | None, now: datetime) -> datetime | None:
+    if slot is None or (slot.started_at and slot.started_at < tenant.busy_at):
+        return now  # It is gone, or what shows is an earlier slot of that name.
+    return slot.started_at
+
+
 def note_starts(tenant: Tenant, slots: Mapping[str, Slot], now: datetime) -> bool:
     """Move into the window each slot that has started, or is gone. Says if there were any."""
     rate = tenant.spec.limits.rate
-    times = {name: slots[name].started_at if name in slots else now for name in tenant.starting}
-    tenant.starting = [name for name, at in times.items() if rate and at is None]
+    # A name is there twice if a round freed that slot and took it again.
+    times = [(name, _started_at(tenant, slots.get(name), now)) for name in tenant.starting]
+    tenant.starting = [name for name, at in times if rate and at is None]
     if rate:
         width_ms = rate.per / MILLISECOND / ENTRIES
-        started = [(epoch_ms(at), 1) for at in times.values() if at]
+        started = [(epoch_ms(at), 1) for _, at in times if at]
         entries: dict[float, tuple[int, int]] = {}
         for at_ms, count in sorted([*_live(tenant, rate, now), *started]):
             entries[at_ms // width_ms] = at_ms, count + entries.get(at_ms // width_ms, (0, 0))[1]
