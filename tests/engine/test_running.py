@@ -253,3 +253,21 @@ def test_at_most_once_runs_are_never_batched(world, acme):
     acme.schedule_many({"name": f"t{n}", "job": "once", "schedule": {"at": due}} for n in range(4))
     world.advance(2)
     assert [len(slot.runs) for slot in world.table.records(Slot)] == [1] * 4
+
+
+def test_the_rest_of_a_batch_runs_when_a_round_cancels_one_of_it(world, acme):
+    world.batch("work", 25)
+    world.holding = messages.Dispatch
+    end = world.now + 4 * SECOND
+    acme.schedule("a", work, Every(2), overlap="cancel_previous", end_at=end)
+    acme.schedule("b", work, Every(2), end_at=end - SECOND)
+    world.advance(1)
+    world.purge_queues()
+    world.clock.sleep(SECOND)
+    world.wake(keys=["TRIGGER#a", "TRIGGER#b"])
+    world.advance(1)
+    world.held.clear()
+    world.advance(2)
+    world.release()
+    world.advance(1)
+    assert sorted(each.trigger for each in world.executions) == ["a", "b"]

@@ -84,15 +84,13 @@ class Checker:
     def holds_every_occurrence_is_run_or_counted_once(self):
         for tenant, (times, _) in self.story.counted.items():
             covered = []
-            for run in self.runs.values():
-                if (run.tenant, run.trigger) == (tenant, "counted"):
-                    missed = [
-                        at
-                        for at in times
-                        if run.missed and run.missed.first <= at <= run.missed.last
-                    ]
-                    assert len(missed) == (run.missed.count if run.missed else 0), run
-                    covered += [run.scheduled_for, *missed]
+            runs = [r for r in self.runs.values() if (r.tenant, r.trigger) == (tenant, "counted")]
+            # A buffered run may take in occurrences on both sides of some that were skipped.
+            for run in sorted(runs, key=lambda run: run.state != "skipped"):
+                first, last = (run.missed.first, run.missed.last) if run.missed else (None, None)
+                missed = [at for at in times if first and first <= at <= last and at not in covered]
+                assert len(missed) == (run.missed.count if run.missed else 0), run
+                covered += [run.scheduled_for, *missed]
             assert sorted(covered) == times, tenant
 
     def holds_a_trigger_overlaps_itself_only_if_allowed(self):

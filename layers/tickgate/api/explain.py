@@ -75,7 +75,7 @@ class Inquiry:
             return self._say("calendar", f"Calendar {name!r} excludes it.", by=calendar.changed)
         merged = [run for run in runs if run.missed and run.missed.first <= at <= run.missed.last]
         if merged:
-            return self._about_merged(merged[0])
+            return self._about_merged(min(merged, key=lambda run: run.state != "skipped"))
         return self._without_run(calendar)
 
     def _about(self, run: Run) -> models.Explanation:

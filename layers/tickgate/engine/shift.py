@@ -11,7 +11,7 @@ from tickgate.models import JobSpec
 from tickgate.policy import lifecycle
 from tickgate.policy.audit import GRACE, LEASE
 from tickgate.policy.view import View
-from tickgate.records import Address, Draft, Key, Run, Slot, Snapshot, Tenant
+from tickgate.records import Address, Draft, Key, Run, Slot, Snapshot, Tenant, Trigger
 from tickgate.results import Inventory, Result
 from tickgate.times import SECOND
 from tickgate.tokens import new_token
@@ -92,6 +92,9 @@ class Shift:
                 held = [run for run in runs if run and slot.holds(run)]
                 if held != runs:
                     continue  # Half of a transaction. If it is not, the audit mends it.
+                # A round that sends a slot again may not have read all of its runs.
+                triggers = (Trigger.key_for(self.pk, run.trigger) for run in held if run.trigger)
+                self.engine.store.read(triggers, into=items)
                 now, pause = self.clock.now(), system.pause_over(tenant)
                 view = View(now, tenant, items, system.catalogue, pause)
                 job = view.job(slot.job)
