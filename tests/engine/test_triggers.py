@@ -256,3 +256,13 @@ def test_the_upcoming_times_are_those_at_which_it_then_fires(world, acme):
     _, upcoming = world.http("GET", "triggers/t/upcoming?count=3")
     world.advance("4h30m")
     assert upcoming["next"] == [f"{each.started_at:%FT%TZ}" for each in world.executions]
+
+
+def test_a_trigger_whose_job_is_gone_shows_an_error_and_the_rest_fire(world, acme):
+    acme.put_job("doomed", {"type": "python", "job": "work"})
+    for name, job in (("a", "work"), ("b", "doomed"), ("c", "work")):
+        acme.schedule(name, job, Every(60))
+    acme.delete_job("doomed")
+    world.advance(121)
+    assert sorted(each.trigger for each in world.executions) == ["a", "a", "c", "c"]
+    assert [trigger.state for trigger in acme.triggers()] == ["active", "error", "active"]

@@ -63,4 +63,5 @@ def test_make(world):
             p: world.http("GET", f"/v1/schedulers/default/tenants/acme{p}")[1] for p in READS
         },
     }
-    path.write_text(json.dumps(fixture, indent=1, ensure_ascii=False) + "\n")
+    text = json.dumps(fixture, indent=1, ensure_ascii=False)
+    path.write_text(text.replace(f"{path.parents[2]}/", "") + "\n")

@@ -94,16 +94,20 @@ class Call:
     @cached_property
     def fresh_catalogue(self) -> Catalogue:
         """A deploy may have added a job within the last second."""
-        return self.engine.system.survey(self.address.scheduler, fresh=True)[0].catalogue
+        system, _ = self.engine.system.survey(self.address.scheduler, fresh=True)
+        self._survey = system, self.items
+        return system.catalogue
+
+    def resolve(self, name: str, stored: Job | None) -> JobSpec | None:
+        return self.system.catalogue.resolve(name, stored) or self.fresh_catalogue.resolve(
+            name, stored
+        )
 
     def job(self, name: str, data: Mapping[str, object]) -> JobSpec:
         """The job, if it exists, this key may use it, and its function takes this data."""
         stored = self.find(Job, name)
         access.may_use(self.who, self.tenant.spec.allow, name, stored)
-        catalogue = self.system.catalogue
-        if catalogue.resolve(name, stored) is None:
-            catalogue = self.fresh_catalogue
-        job = catalogue.resolve(name, stored)
+        job, catalogue = self.resolve(name, stored), self.system.catalogue
         if job is None:
             hint = suggestion(name, catalogue.declared) if self.who.admin and not stored else ""
             detail = f"job: expected one declared in code or stored for this tenant, got {name!r}"

@@ -4,7 +4,7 @@ from tickgate import models
 from tickgate.api.call import Call
 from tickgate.api.editing import etag_of
 from tickgate.policy.timing import timetable_of
-from tickgate.records import Address, Run, Slot, Trigger
+from tickgate.records import Address, Job, Run, Slot, Trigger
 from tickgate.schedules.timetable import ScheduleError
 
 
@@ -51,7 +51,7 @@ def trigger_etag(trigger: Trigger) -> str:
 
 def present_triggers(call: Call, triggers: list[Trigger]) -> list[models.Trigger]:
     keys = [Run.key_for(call.pk, trigger.last_run) for trigger in triggers if trigger.last_run]
-    items = call.read(keys)
+    items = call.read([*keys, *(Job.key_for(call.pk, trigger.spec.job) for trigger in triggers)])
     runs = present_runs(call, [run for key in keys if isinstance(run := items[key], Run)])
     last_runs = {run.id: run for run in runs}
     return [_present(call, each, last_runs.get(each.last_run or "")) for each in triggers]
@@ -63,9 +63,10 @@ def _present(call: Call, trigger: Trigger, last_run: models.Run | None) -> model
         description = timetable_of(trigger, None).describe()
     except ScheduleError as problem:
         description, error = "", str(problem)
-    if last_run and last_run.reason == "job_missing" and last_run.state == "waiting":
-        error = error or f"job {last_run.job!r} does not exist"
     ended = trigger.fire_at is None
+    stored = call.items[Job.key_for(call.pk, job := trigger.spec.job)]
+    if not (ended or call.resolve(job, stored if isinstance(stored, Job) else None)):
+        error = error or f"job {job!r} does not exist"
     return models.Trigger(
         **dict(trigger.spec) | {"paused": trigger.pause is not None},
         name=trigger.name,
