@@ -20,8 +20,11 @@ class Wake(Envelope):
     at: datetime
     keys: list[str] = []
     failures: int = 0
-    leading: bool = False
-    """It carries on a flood whose last page it won. Other floods of the tenant make way."""
+    paced_until: datetime | None = None
+    """The pace that its last page set. While that is still the tenant's, it leads the flood."""
+    lost_on: str | None = None
+    stuck: int = 0
+    """How often it has lost on that version of the tenant, and so not to another round."""
     asked_at: datetime | None = None
     """Set where all it asks for is a look at the ledger, which any later round will have had."""
 

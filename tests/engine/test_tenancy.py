@@ -268,3 +268,17 @@ def test_one_tenants_unreadable_settings_stop_no_other(world, acme):
     )
     world.advance(5)
     assert [each.tenant for each in world.executions] == ["other"]
+
+
+def test_a_trigger_that_can_never_be_committed_does_not_hold_up_the_rest(world, acme):
+    item = {"job": "work", "schedule": {"at": world.now + 30 * SECOND}}
+    acme.schedule_many({"name": f"t{n:02}", **item} for n in range(40))
+
+    def serve(request):
+        if any(key.sk == "TRIGGER#t07" for _, key, _ in request.actions):
+            raise request.refusal("ConditionalCheckFailed")
+        return world.table.execute(request)
+
+    world.table.serve = serve
+    world.advance(55)
+    assert len(world.executions) == 39

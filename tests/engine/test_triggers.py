@@ -266,3 +266,13 @@ def test_a_trigger_whose_job_is_gone_shows_an_error_and_the_rest_fire(world, acm
     world.advance(121)
     assert sorted(each.trigger for each in world.executions) == ["a", "a", "c", "c"]
     assert [trigger.state for trigger in acme.triggers()] == ["active", "error", "active"]
+
+
+def test_two_triggers_that_drew_the_same_incarnation_still_have_runs_of_their_own(
+    world, acme, monkeypatch
+):
+    monkeypatch.setattr("tickgate.api.upsert.new_token", lambda digits: "0" * digits)
+    for name in "ab":
+        acme.schedule(name, work, Cron("0 * * * *"))
+    world.advance("61m")
+    assert len({each.run_id for each in world.executions}) == 2

@@ -42,7 +42,7 @@ def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Bac
     for open_run in trigger.open_runs:
         _hold_still(call, draft, open_run)
     for at in missing:
-        _hold_still(call, draft, run_id(at, trigger.series))
+        _hold_still(call, draft, run_id(at, trigger.name, trigger.series))
         if trigger.next_at and trigger.next_at <= at:
             _pass_over(call, draft, trigger, timetable, at)
         run = new_run(trigger, _backfill_id(trigger, at), Occurrence(at))
@@ -68,7 +68,7 @@ def _hold_still(call: Call, draft: Draft, name: str) -> None:
 
 def _backfill_id(trigger: Trigger, at: datetime) -> str:
     """Not the trigger's own id for the occurrence, which a skipped or merged run may have."""
-    return run_id(at, trigger.series, "backfill")
+    return run_id(at, trigger.name, trigger.series, "backfill")
 
 
 def _occurrences(timetable: Timetable, start: datetime, end: datetime) -> list[datetime]:
@@ -98,7 +98,7 @@ def _served(call: Call, trigger: Trigger, occurrences: list[datetime]) -> dict[d
     """The occurrences that have a run, or that the trigger is about to give one."""
     if not occurrences:
         return {}
-    ids = [run_id(at, trigger.series) for at in occurrences]
+    ids = [run_id(at, trigger.name, trigger.series) for at in occurrences]
     ids += [_backfill_id(trigger, at) for at in occurrences]
     # The latest run may not be in the index yet, and a merged run's id is older than its time.
     keys = [Run.key_for(call.pk, name) for name in (*ids, *trigger.open_runs)]
@@ -111,7 +111,7 @@ def _served(call: Call, trigger: Trigger, occurrences: list[datetime]) -> dict[d
         if run.state != "skipped" and run.origin != "manual"
     }
     if trigger.owed:
-        served[trigger.owed] = run_id(trigger.owed, trigger.series)
+        served[trigger.owed] = run_id(trigger.owed, trigger.name, trigger.series)
     return served
 
 

@@ -41,7 +41,6 @@ def acquire(engine: Engine, wakes: Iterable[Wake]) -> None:
             continue
         if rest is wake:
             losses[wake.pk] += 1
-            wake.leading &= losses[wake.pk] < 3
             wake.at = clock.now() + backoff_s(losses[wake.pk]) * SECOND
         if rest:
             pending.append(rest)
@@ -56,7 +55,9 @@ def _merge(first: Wake, pending: list[Wake], now: datetime) -> Wake:
         if len(first.keys) + len(other.keys) <= MAX_MERGED_KEYS:
             pending.remove(other)
             first.keys = list(dict.fromkeys(first.keys + other.keys))
-            first.leading |= other.leading
+            first.paced_until = max(
+                filter(None, (first.paced_until, other.paced_until)), default=None
+            )
             first.failures = max(first.failures, other.failures)
             first.asked_at = (
                 first.asked_at and other.asked_at and max(first.asked_at, other.asked_at)

@@ -35,6 +35,8 @@ KEYS_PER_ROUND = 50
 MENDS_PER_ROUND = 10
 LINES_PER_ROUND = 10
 HEADS_PER_LINE = 30
+MAX_STUCK = 9
+FLOOD_KEYS = 25
 FLOOD_UNITS_PER_S = 600
 """Of the 1,000 write units a second that a partition has."""
 RIGHT_OF_WAY = SECOND / 2
@@ -45,8 +47,10 @@ MAKE_WAY = 2.25 * SECOND
 class Round:
     def __init__(self, engine: Engine, wake: Wake) -> None:
         self.engine, self.wake, self.pk = engine, wake, wake.pk
-        self.named = [Key(wake.pk, sk) for sk in wake.keys[:KEYS_PER_ROUND]]
-        self.left = wake.keys[KEYS_PER_ROUND:]
+        # While it is stuck it takes fewer and fewer, to find the item that cannot be committed.
+        page = max(1, KEYS_PER_ROUND >> wake.stuck)
+        self.named = [Key(wake.pk, sk) for sk in wake.keys[:page]]
+        self.left = wake.keys[page:]
 
     def play(self) -> Wake | None:
         """Gives the wake for whatever is left to do: the same one, if a race was lost."""
@@ -59,7 +63,8 @@ class Round:
             return self._discard_strays(items)
         if tenant.deleting or (self.wake.asked_at and self.wake.asked_at < tenant.busy_at):
             return None
-        if self.left and not self.wake.leading and now < tenant.paced_until + RIGHT_OF_WAY:
+        rival = len(self.wake.keys) > FLOOD_KEYS and self.wake.paced_until != tenant.paced_until
+        if rival and now < tenant.paced_until + RIGHT_OF_WAY:
             # On a whole second, so that those which make way come back together, and merge.
             return self.wake.model_copy(update={"at": (now + MAKE_WAY).replace(microsecond=0)})
 
@@ -80,16 +85,26 @@ class Round:
 
         unmended |= len(overdue) > MENDS_PER_ROUND and bool(view.draft)
         if not self._commit():
-            return self.wake
+            return self._after_loss(tenant)
         done_at = engine.clock.now()
         if self.left or unmended:
-            return Wake(
-                pk=self.pk, at=max(tenant.paced_until, done_at), keys=self.left, leading=True
-            )
+            pace = tenant.paced_until
+            return Wake(pk=self.pk, at=max(pace, done_at), keys=self.left, paced_until=pace)
         # A run that finished before the line existed sent no wake, so a new line is looked at.
         if tenant.lines and gate.moved and (not had_lines or gate.can_admit()):
             return Wake(pk=self.pk, at=done_at, asked_at=done_at)
         return None
+
+    def _after_loss(self, tenant: Tenant) -> Wake | None:
+        wake = self.wake
+        wake.stuck = wake.stuck + 1 if wake.lost_on == tenant.version else 0
+        wake.lost_on = tenant.version
+        if wake.stuck < MAX_STUCK:
+            return wake
+        what = self.named[0].sk if self.named else "the audit"
+        remedy = "the rest go on, and a tick looks at it again"
+        self.engine.telemetry.fault("item.set_aside", self.pk, f"{what} never commits", remedy)
+        return Wake(pk=self.pk, at=self.view.now, keys=self.left) if self.left else None
 
     def _readable(self, key: Key) -> Record | None:
         item = self.view.items[key]

@@ -197,7 +197,9 @@ class Firing:
         return run
 
     def _create(self, occurrence: Occurrence) -> Run:
-        run = new_run(self.trigger, run_id(occurrence.at, self.trigger.series), occurrence)
+        run = new_run(
+            self.trigger, run_id(occurrence.at, self.trigger.name, self.trigger.series), occurrence
+        )
         self.trigger.last_run = run.name
         self.view.draft.put(run)
         return run
