@@ -54,6 +54,7 @@ class Emulator:
             AWS_CA_BUNDLE=self.certificate,
             NODE_EXTRA_CA_CERTS=self.certificate,
             CDK_HOME=self.home / "cdk",
+            CI="false",  # Or the CLI reports a deploy's events on standard output.
             **extra,
         )
 
