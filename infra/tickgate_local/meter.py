@@ -1,5 +1,6 @@
 """AWS's billing rules, applied to what is really asked of moto. Units are `tickgate.cost`'s."""
 
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -153,11 +154,14 @@ def _stored(table: Table, key: Mapping[str, Any]) -> Attributes:
 
 
 def _size(item: Attributes) -> int:
+    return sum(len(name) + _bytes_of(value) for name, value in item.items())
+
+
+def _bytes_of(value: DynamoType) -> int:
     """A string is its UTF-8, and a number a byte for every two significant digits, and one."""
-    return sum(
-        len(name) + (ceil(len(each.value.strip("-0")) / 2) + 1 if each.is_number() else each.size())
-        for name, each in item.items()
-    )
+    if value.is_number():
+        return ceil(len(value.value.strip("-0")) / 2) + 1
+    return len(b64decode(value.value)) if value.type == "B" else value.size()
 
 
 def _footprint(item: Attributes) -> int:

@@ -17,7 +17,6 @@ from moto.sqs.models import Message, Queue, sqs_backends
 
 from tickgate import messages
 from tickgate.engine.round import KEYS_PER_ROUND
-from tickgate.records import Run
 from tickgate_local import cloud
 from tickgate_local.errors import InvocationFailed
 from tickgate_local.mends.replace import replace
@@ -193,8 +192,8 @@ def _is_brief(message: Message) -> bool:
     with suppress(ValueError):
         order = messages.parse(message.body)
         if isinstance(order, messages.Dispatch):
-            return sum(key.startswith(Run.KIND) for key in order.keys) > 1
-        return isinstance(order, messages.Wake) and len(order.keys) <= KEYS_PER_ROUND
+            return order.runs > 1
+        return isinstance(order, messages.Wake) and sum(order.loads) <= KEYS_PER_ROUND
     return False
 
 

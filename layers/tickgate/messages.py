@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from tickgate.records import Run
+from tickgate.records import Booking, Run
 
 
 class Envelope(BaseModel):
@@ -27,6 +27,11 @@ class Wake(Envelope):
     """How often it has lost on that version of the tenant, and so not to another round."""
     asked_at: datetime | None = None
     """Set where all it asks for is a look at the ledger, which any later round will have had."""
+
+    @property
+    def loads(self) -> list[int]:
+        """How many items each key stands for."""
+        return list(map(Booking.items_behind, self.keys))
 
 
 class Sweep(Envelope):
@@ -58,6 +63,7 @@ class Dispatch(Envelope):
     slot: str
     token: str
     keys: list[str]
+    runs: int = 1
 
 
 class Timer(Envelope):

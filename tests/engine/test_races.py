@@ -3,6 +3,7 @@
 import pytest
 
 from tests.world.actors import Crash
+from tests.world.staging import claim, finish, lose_reply, show_last, start
 from tests.world.table import timeout
 from tests.world.work import once, peak, report, serial, work
 from tickgate import At, Cron, Every, messages
@@ -11,49 +12,6 @@ from tickgate.records import Provision, Run, Seat, Slot, Tenant, Trigger, Wait
 from tickgate.times import MINUTE, SECOND
 
 PK = "default#acme"
-
-
-def claim(request):
-    return request.writes(Tenant) and request.writes(Run)
-
-
-def start(request):
-    """Or a check-in, which is the same write."""
-    return request.operation == "PutItem" and request.writes(Slot)
-
-
-def finish(request):
-    return request.writes(Slot, "Delete") and not request.writes(Tenant)
-
-
-def show_last(world, matches, kind, seconds):
-    """The next such transaction shows its items of one kind only after a while."""
-
-    def serve(request):
-        def order(keys):
-            early = [key for key in keys if not key.sk.startswith(kind.KIND)]
-            serve.last_early = early[-1]
-            return early + [key for key in keys if key not in early]
-
-        def between(key):
-            if key == serve.last_early:
-                world.wake()
-                world.clock.sleep(seconds * SECOND)
-
-        return world.table.execute_slowly(request, order, between)
-
-    world.intercept(matches, serve)
-
-
-def lose_reply(world, matches, seconds=0):
-    """The write is applied, and the SDK sends it again some time later."""
-
-    def serve(request):
-        world.table.execute(request)
-        world.clock.sleep(seconds * SECOND)
-        return world.table.execute(request)
-
-    world.intercept(matches, serve)
 
 
 def test_a_run_put_in_line_as_the_audit_lets_the_tenant_go_is_not_stranded(world):
@@ -383,8 +341,9 @@ def test_a_run_that_finishes_just_as_the_next_is_buffered_still_releases_it(worl
     assert len(world.executions) == 2
 
 
-def test_a_previous_run_that_is_not_yet_visible_still_counts_as_unfinished(world, acme):
-    acme.schedule("t", work.bind(seconds=15), Every(7), end_at=world.now + 14 * SECOND)
+@pytest.mark.parametrize("data", [{}, {"too_large_to_carry": "x" * 5000}], ids=["slot", "item"])
+def test_a_previous_run_that_is_not_yet_visible_still_counts_as_unfinished(world, acme, data):
+    acme.schedule("t", work.bind(seconds=15, **data), Every(7), end_at=world.now + 14 * SECOND)
     world.advance(13)
     first = acme.trigger("t").last_run.id
 
@@ -398,7 +357,9 @@ def test_a_previous_run_that_is_not_yet_visible_still_counts_as_unfinished(world
         lambda request: request.operation == "BatchGetItem" and first in str(request.body),
         without_it,
     )
-    world.advance(30)
+    if not data:
+        world.intercept(lambda request: "SLOT#~" in str(request.body), lambda _: {"Items": []})
+    world.advance(40)
     assert (len(world.executions), peak(world.executions)) == (2, 1)
 
 
@@ -633,7 +594,7 @@ def test_a_cancellation_does_not_free_a_slot_that_has_just_started(world):
 def test_a_backfill_that_sees_the_trigger_move_but_not_its_run_does_not_repeat_it(world, acme):
     start = world.now
     acme.schedule("t", work, Every(10), end_at=start + 10 * SECOND)
-    show_last(world, claim, Run, seconds=0.5)
+    show_last(world, claim, Slot, seconds=0.5)
     world.advance(10.1)
     world.spawn("api", lambda: acme.backfill("t", start, world.now))
     world.advance(30)

@@ -265,9 +265,7 @@ def test_the_rest_of_a_batch_runs_when_a_round_cancels_one_of_it(world, acme):
     world.purge_queues()
     world.clock.sleep(SECOND)
     world.wake(keys=["TRIGGER#a", "TRIGGER#b"])
-    world.advance(1)
-    world.held.clear()
-    world.advance(2)
+    world.advance(3)
     world.release()
     world.advance(1)
     assert sorted(each.trigger for each in world.executions) == ["a", "b"]

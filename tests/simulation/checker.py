@@ -22,7 +22,7 @@ class Checker:
         self.executions = [each for each in world.executions if each.ended_at > each.started_at]
         self.by_run = grouped(self.executions, lambda each: each.run_id)
         self.by_tenant = grouped(self.executions, lambda each: each.tenant)
-        tenants = map(world.tenant, story.counted)
+        tenants = map(world.tenant, {tenant for tenant, _ in story.counted})
         self.runs = {run.id: run for tenant in tenants for run in tenant.runs()}
 
     def check(self):
@@ -82,20 +82,20 @@ class Checker:
             assert len(outcomes) <= len(run.attempts), run
 
     def holds_every_occurrence_is_run_or_counted_once(self):
-        for tenant, (times, _) in self.story.counted.items():
+        for (tenant, name), (times, _) in self.story.counted.items():
             covered = []
-            runs = [r for r in self.runs.values() if (r.tenant, r.trigger) == (tenant, "counted")]
+            runs = [r for r in self.runs.values() if (r.tenant, r.trigger) == (tenant, name)]
             # A buffered run may take in occurrences on both sides of some that were skipped.
             for run in sorted(runs, key=lambda run: run.state != "skipped"):
                 first, last = (run.missed.first, run.missed.last) if run.missed else (None, None)
                 missed = [at for at in times if first and first <= at <= last and at not in covered]
                 assert len(missed) == (run.missed.count if run.missed else 0), run
                 covered += [run.scheduled_for, *missed]
-            assert sorted(covered) == times, tenant
+            assert sorted(covered) == times, (tenant, name)
 
     def holds_a_trigger_overlaps_itself_only_if_allowed(self):
-        for tenant, (_, overlap) in self.story.counted.items():
-            theirs = [each for each in self.by_tenant[tenant] if each.trigger == "counted"]
+        for (tenant, name), (_, overlap) in self.story.counted.items():
+            theirs = [each for each in self.by_tenant[tenant] if each.trigger == name]
             assert overlap == "allow" or peak(theirs) <= 1, (tenant, overlap)
 
     def holds_never_early_and_never_twice_at_once(self):
@@ -111,10 +111,9 @@ class Checker:
 
     def holds_nothing_starts_during_a_pause(self):
         """An attempt whose start was written before the pause has its lease in which to launch."""
-        for tenant, since, until in self.story.pauses:
-            assert not [
-                each for each in self.by_tenant[tenant] if since + LEASE < each.started_at < until
-            ]
+        for tenant, trigger, since, until in self.story.pauses:
+            theirs = [each for each in self.by_tenant[tenant] if trigger in (None, each.trigger)]
+            assert not [each for each in theirs if since + LEASE < each.started_at < until]
 
     def holds_tenants_are_apart(self):
         assert all(each.tenant == each.data["owner"] for each in self.executions)

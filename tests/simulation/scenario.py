@@ -38,6 +38,7 @@ class Story:
 class Scenario:
     def __init__(self, settings, seed):
         self.settings, self.chance, self.story = settings, random.Random(seed), Story()
+        self.tenants, self.pausing = ["steady", "churn"], set()
 
     def play(self):
         with patch("tickgate.tokens.chance", random.Random(self.chance.random())):
@@ -73,10 +74,28 @@ class Scenario:
                 **self._work(tenant) | self._policies(),
             )
             times = [first + n * SECOND for n in range(0, STORM_S - 1, every)]
-            story.counted[tenant] = times, overlap
+            story.counted[tenant, "counted"] = times, overlap
+        if chance.random() < 0.4:
+            self._set_up_a_crowd()
         world.on_commit = self._note_admissions
         transport = Transport(world.send, ADMIN_KEY, sleep=lambda _: world.wait(1))
         self.client = Client(transport=transport)
+
+    def _set_up_a_crowd(self):
+        """Enough triggers that are due together to share a booking."""
+        first, crowd = self.start + 3 * SECOND, self.world.tenant("crowd", concurrency=4)
+        for name in ("counted", *"abcde"):
+            overlap = self.chance.choice(OVERLAPS)
+            crowd.schedule(
+                name,
+                schedule=Every(17),
+                start_at=first,
+                end_at=self.end,
+                overlap=overlap,
+                **self._work("crowd"),
+            )
+            self.story.counted["crowd", name] = [first + n * SECOND for n in (0, 17, 34)], overlap
+        self.tenants.append("crowd")
 
     def _note_admissions(self, request):
         written = [decode(part["Item"]) for verb, _, part in request.actions if verb == "Put"]
@@ -137,7 +156,7 @@ class Scenario:
     def _as_user(self, deed):
         self.world.wait(STORM_S * 0.8)
         with suppress(Unavailable, NotFound, Conflict):
-            deed(self.client.tenant(self.chance.choice(["steady", "churn"])))
+            deed(self.client.tenant(self.chance.choice(self.tenants)))
 
     def _enqueue(self, tenant):
         work, delay = self._work(tenant.id), self.chance.choice([0, 0, 3])
@@ -191,12 +210,17 @@ class Scenario:
         level.pause()
         paused_at = self.world.clock.true_now
         self.world.wait(30)
-        self.story.pauses.append((tenant.id, paused_at, self.world.clock.true_now))
+        self.story.pauses.append((tenant.id, None, paused_at, self.world.clock.true_now))
         level.resume()
 
     def _pause_trigger(self, tenant):
+        if tenant.id in self.pausing:  # One user's resume would end the other's pause.
+            return
+        self.pausing.add(tenant.id)
         tenant.pause_trigger("counted")
-        self.world.wait(20)
+        paused_at = self.world.clock.true_now
+        self.world.wait(30)
+        self.story.pauses.append((tenant.id, "counted", paused_at, self.world.clock.true_now))
         tenant.resume_trigger("counted")
 
     def _doom(self, _):
@@ -213,7 +237,7 @@ class Scenario:
             world.advance(10)
         world.client.resume()
         world.tenant("churn", concurrency=3)
-        for tenant in map(world.tenant, ("steady", "churn")):
+        for tenant in map(world.tenant, self.tenants):
             tenant.resume()
             tenant.resume_trigger("counted")
         world.advance("2h")

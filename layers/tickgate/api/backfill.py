@@ -35,10 +35,11 @@ def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Bac
         timetable = timing.timetable_of(trigger, exclusions_of(call, trigger.spec))
         occurrences = _occurrences(timetable, body.start, min(body.end, call.now))
     _check_remembered(call, trigger, occurrences)
+    draft = Draft()
+    call.open_runs(draft, trigger)
     served = _served(call, trigger, occurrences)
     missing = [at for at in occurrences if at not in served]
     check_backlog(call, adding=len(missing))
-    draft = Draft()
     for open_run in trigger.open_runs:
         _hold_still(call, draft, open_run)
     for at in missing:

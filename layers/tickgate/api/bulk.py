@@ -2,14 +2,15 @@
 
 from tickgate import models
 from tickgate.api.access import Need
-from tickgate.api.call import Call, LostRace
+from tickgate.api.call import Call, LostRace, keys_of_open_runs
 from tickgate.api.problems import problem_of, validating
 from tickgate.api.routing import T, route
 from tickgate.api.upsert import keys_for, upsert
 from tickgate.errors import Conflict, Invalid, TickgateError, Unavailable
-from tickgate.records import Draft, UnreadableError
+from tickgate.records import Draft, Trigger, UnreadableError
 
-ACTIONS_PER_ITEM = 4
+ACTIONS_PER_ITEM = 20
+"""A pause may check each of a trigger's open runs."""
 
 Pending = dict[int, tuple[str, models.TriggerSpec]]
 
@@ -49,6 +50,8 @@ def put_triggers(call: Call, body: models.BulkRequest) -> models.BulkAnswer:
 def _write_some(call: Call, pending: Pending, dry_run: bool) -> dict[int, models.BulkResult]:
     """As many as one transaction takes."""
     call.read(key for name, spec in pending.values() for key in keys_for(call.pk, name, spec))
+    olds = [call.items[Trigger.key_for(call.pk, name)] for name, s in pending.values() if s.paused]
+    call.read(key for old in olds if isinstance(old, Trigger) for key in keys_of_open_runs(old))
     draft, results = Draft(), {}
     for index, (name, spec) in pending.items():
         if not (dry_run or draft.has_room(ACTIONS_PER_ITEM)):

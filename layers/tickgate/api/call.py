@@ -13,8 +13,19 @@ from tickgate.engine.system import System
 from tickgate.errors import Conflict, Invalid, NotFound, PreconditionFailed
 from tickgate.model import suggestion
 from tickgate.models import JobSpec, Stamp
-from tickgate.policy.view import Catalogue, View
-from tickgate.records import Address, Draft, Job, Key, Scheduler, Snapshot, Tenant
+from tickgate.policy.view import Catalogue, View, open_runs
+from tickgate.records import (
+    Address,
+    Draft,
+    Job,
+    Key,
+    Run,
+    Scheduler,
+    Slot,
+    Snapshot,
+    Tenant,
+    Trigger,
+)
 from tickgate.records.draft import R
 
 
@@ -84,12 +95,35 @@ class Call:
         return self.read([kind.key_for(self.pk, name)]).find(kind, self.pk, name)
 
     def get(self, kind: type[R], name: str) -> R:
+        if kind is Run:
+            self.runs([name])
         if (found := self.find(kind, name)) is None:
             what = kind.KIND.lower()
             raise NotFound(
                 f"tenant {self.address.tenant!r} has no {what} {name!r}", f"{what}_not_found"
             )
         return found
+
+    @cached_property
+    def ledger(self) -> list[Slot]:
+        """Read this before the runs' items: a run moves from its slot to an item, never back."""
+        slots = [slot for slot in self.store.each(Slot, self.pk) if isinstance(slot, Slot)]
+        self.items.unpack(slots)
+        return slots
+
+    def runs(self, names: Iterable[str]) -> list[Run]:
+        """Those that exist and can be read, whether as items or in slots."""
+        items = self.read(keys := [Run.key_for(self.pk, name) for name in names])
+        if missing := [key for key in keys if items[key] is None]:
+            for key in missing:
+                items.pop(key, None)
+            _ = self.ledger
+            self.read(missing)
+        return [run for key in keys if isinstance(run := items[key], Run)]
+
+    def open_runs(self, draft: Draft, trigger: Trigger) -> list[Run]:
+        """Exact, if the draft commits."""
+        return open_runs(self.read(keys_of_open_runs(trigger)), draft, trigger)
 
     @cached_property
     def fresh_catalogue(self) -> Catalogue:
@@ -143,6 +177,11 @@ class Call:
                 undo.discard(key)
             self.engine.commit(undo)
             raise being_deleted(self.address)
+
+
+def keys_of_open_runs(trigger: Trigger) -> list[Key]:
+    slot = [Slot.key_for(trigger.pk, trigger.carrier)] if trigger.carrier else []
+    return [*slot, *(Run.key_for(trigger.pk, name) for name in trigger.open_runs)]
 
 
 def being_deleted(address: Address) -> Conflict:

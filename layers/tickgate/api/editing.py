@@ -9,16 +9,12 @@ from tickgate.engine import tick
 from tickgate.engine.queues import Letter
 from tickgate.model import Model
 from tickgate.models import Pause, Stamp, TriggerSpec
-from tickgate.policy.audit import SETTLED
+from tickgate.policy.audit import REST, SETTLED
 from tickgate.records import Calendar, Change, Draft, Job, Tenant
 from tickgate.records.work import sortable
-from tickgate.times import SECOND
 from tickgate.tokens import digest, new_token
 
 M = TypeVar("M", bound=Model)
-
-REST = 3 * SECOND
-"""How long a slot may take to show in a Query of the ledger."""
 
 
 def etag_of(spec: Model, changed: Stamp, pause: Pause | None = None) -> str:

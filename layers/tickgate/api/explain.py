@@ -173,8 +173,7 @@ class Inquiry:
         )
         keys = store.history(history, "", point, limit=NEARBY).items
         keys += store.history(history, point, "~", limit=NEARBY, backwards=False).items
-        items = self.call.read(keys)
-        return [run for key in keys if isinstance(run := items[key], Run)]
+        return self.call.runs([*(key.name for key in keys), *self.trigger.open_runs])
 
     def _changes(self, pk: str, subject: str) -> Iterator[Change]:
         """Those made after the instant, oldest first."""

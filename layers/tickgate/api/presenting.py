@@ -50,10 +50,10 @@ def trigger_etag(trigger: Trigger) -> str:
 
 
 def present_triggers(call: Call, triggers: list[Trigger]) -> list[models.Trigger]:
-    keys = [Run.key_for(call.pk, trigger.last_run) for trigger in triggers if trigger.last_run]
-    items = call.read([*keys, *(Job.key_for(call.pk, trigger.spec.job) for trigger in triggers)])
-    runs = present_runs(call, [run for key in keys if isinstance(run := items[key], Run)])
-    last_runs = {run.id: run for run in runs}
+    names = [trigger.last_run for trigger in triggers if trigger.last_run]
+    jobs = (Job.key_for(call.pk, trigger.spec.job) for trigger in triggers)
+    call.read([*jobs, *(Run.key_for(call.pk, name) for name in names)])
+    last_runs = {run.id: run for run in present_runs(call, call.runs(names))}
     return [_present(call, each, last_runs.get(each.last_run or "")) for each in triggers]
 
 

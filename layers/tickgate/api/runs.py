@@ -1,7 +1,6 @@
 """Direct runs, the history, and cancelling or retrying a run."""
 
 import json
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -120,10 +119,17 @@ def list_runs(
 
     def fetch(before: str | None, count: int) -> Page[Run | Unreadable]:
         if in_flight:
-            return Page(list(_in_flight(call, before)), None)
+            return Page([*_in_flight(call, before)], None)
+        carried = [run for slot in call.ledger for run in slot.carried]
         if trigger:
-            return runs_of(call, trigger, floor, before, count)
-        return call.store.page(Run, call.pk, since=floor, after=before, limit=count, backwards=True)
+            page = runs_of(call, trigger, floor, before, count)
+        else:
+            page = call.store.page(
+                Run, call.pk, since=floor, after=before, limit=count, backwards=True
+            )
+        within = (run for run in carried if (page.next or "") <= run.name < (before or "~"))
+        runs = {run.key: run for run in (*within, *page.items)}
+        return Page([runs[key] for key in sorted(runs, reverse=True)], page.next)
 
     def keep(run: Run | Unreadable) -> bool:
         return (
@@ -139,12 +145,9 @@ def list_runs(
     return models.Page(items=present_runs(call, runs), next=page.next)
 
 
-def _in_flight(call: Call, before: str | None) -> Iterable[Run]:
-    slots = [slot for slot in call.store.each(Slot, call.pk) if isinstance(slot, Slot)]
-    call.items.update({slot.key: slot for slot in slots})
-    names = [name for slot in slots for name in slot.runs if name < (before or "~")]
-    items = call.read(keys := [Run.key_for(call.pk, name) for name in sorted(names, reverse=True)])
-    return (run for key in keys if isinstance(run := items[key], Run))
+def _in_flight(call: Call, before: str | None) -> list[Run]:
+    names = [name for slot in call.ledger for name in slot.runs if name < (before or "~")]
+    return call.runs(sorted(names, reverse=True))
 
 
 @route("GET", f"{S}/runs", Need.ADMIN, durable=True)

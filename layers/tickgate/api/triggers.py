@@ -8,13 +8,13 @@ from tickgate import models
 from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call, LostRace
-from tickgate.api.editing import patched, paused, resumed
+from tickgate.api.editing import patched, resumed
 from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, by_name
 from tickgate.api.presenting import present_triggers, trigger_etag
 from tickgate.api.problems import scheduling
 from tickgate.api.routing import T, route
 from tickgate.api.runs import cancel_runs, commit_cancellations, requested_run, runs_of, submit
-from tickgate.api.upsert import exclusions_of, stored_trigger, upsert
+from tickgate.api.upsert import exclusions_of, pause, stored_trigger, upsert
 from tickgate.engine import tick
 from tickgate.engine.queues import Letter
 from tickgate.models.fields import Name
@@ -108,9 +108,9 @@ def _write(call: Call, name: str, spec: models.TriggerSpec, lift_pause: bool) ->
 
 @route("POST", f"{TRIGGER}/pause", Need.OPERATOR, durable=True)
 def pause_trigger(call: Call, name: Name, body: models.PauseRequest) -> models.Trigger:
-    trigger = _own(call, name)
-    trigger.pause = paused(call, trigger.pause, body.reason)
-    call.commit(Draft().put(trigger))
+    trigger, draft = _own(call, name), Draft()
+    pause(call, draft, trigger, body.reason)
+    call.commit(draft.put(trigger))
     return _present(call, trigger)
 
 
@@ -123,12 +123,12 @@ def resume_trigger(call: Call, name: Name, body: models.PauseRequest) -> models.
 
 
 def _resume(call: Call, draft: Draft, trigger: Trigger) -> list[Letter]:
-    if not (pause := trigger.pause):
+    if not (lifted := trigger.pause):
         return []
-    access.may_override(call.who, pause.by, "this pause")
+    access.may_override(call.who, lifted.by, "this pause")
     trigger.pause = None
     watch_afresh(trigger, call.now)
-    return resumed(call, draft.put(trigger), call.pk, trigger.name, pause)
+    return resumed(call, draft.put(trigger), call.pk, trigger.name, lifted)
 
 
 @route("POST", f"{TRIGGER}/run", Need.OPERATOR, 201, durable=True)
@@ -153,9 +153,7 @@ def delete_trigger(call: Call, name: Name) -> None:
     access.may_override(call.who, trigger.pause.by if trigger.pause else None, "its pause")
     call.check_preconditions(trigger_etag(trigger))
     # Nothing but the trigger leads to the runs that wait their turn, so they go with it.
-    call.read(Run.key_for(call.pk, run) for run in trigger.open_runs)
-    open_runs = [run for run in map(view.recall, trigger.open_runs) if run and not run.finished]
-    cancel_runs(call, open_runs, "trigger_deleted")
+    cancel_runs(call, call.open_runs(view.draft, trigger), "trigger_deleted")
     sweeps = tick.lift(view.draft, trigger.pause.id, call.now) if trigger.pause else []
     view.draft.delete(trigger)
     commit_cancellations(call)

@@ -12,7 +12,7 @@ from tickgate.api.editing import paused, record_change
 from tickgate.api.problems import scheduling
 from tickgate.errors import Conflict, Invalid, QuotaExceeded
 from tickgate.policy import timing
-from tickgate.records import Calendar, Count, Draft, Job, Key, Trigger, Unreadable
+from tickgate.records import Calendar, Count, Draft, Job, Key, Trigger, Unreadable, UnreadableError
 from tickgate.schedules.specs import Exclusions
 from tickgate.schedules.timetable import ScheduleError, Timetable
 from tickgate.times import SECOND, format_duration
@@ -65,16 +65,24 @@ def upsert(
         timing.watch_afresh(trigger, call.now)
     trigger.spec, trigger.changed, trigger.blocked = spec, call.stamp, False
     trigger.size_bytes = len(spec.model_dump_json()) + 500
-    if asked.paused:
-        trigger.pause = paused(call, trigger.pause, None)
     if found is None:
         _count_in(call, draft)
+    if asked.paused:
+        pause(call, draft, trigger, None)
     if old and edited:
         record_change(call, draft, call.pk, name, before=old.spec)
     if calendar:
         draft.check(calendar.key, calendar.version)
     draft.put(trigger)
     return trigger, "updated" if found else "created"
+
+
+def pause(call: Call, draft: Draft, trigger: Trigger, reason: str | None) -> None:
+    """An executor looks at a run's trigger only if the run has an item, so it is given one."""
+    trigger.pause = paused(call, trigger.pause, reason)
+    with suppress(UnreadableError):  # Then it does not start either.
+        if trigger.carrier:
+            draft.put(*(run for run in call.open_runs(draft, trigger) if run.carrier))
 
 
 def _new(call: Call, name: str, spec: models.TriggerSpec, version: str | None) -> Trigger:

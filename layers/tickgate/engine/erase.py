@@ -1,7 +1,7 @@
 """Erasing a deleted tenant's rows, a bounded number at a time."""
 
 from tickgate.engine.engine import Engine
-from tickgate.policy.audit import overdue_at
+from tickgate.policy.audit import REST, overdue_at
 from tickgate.records import Credential, Draft, Key, Listing, Provision, Slot, Tenant
 from tickgate.times import SECOND
 
@@ -16,6 +16,8 @@ def step(engine: Engine, tenant: Tenant, provision: Provision) -> Draft | None:
     scheduler, name = tenant.address
     if _attempts_running(engine, tenant):
         return None
+    if tenant.audit_at:  # The runs of a slot that has just gone may not be in view yet.
+        engine.clock.sleep(REST)
     kept = (tenant.key, provision.key)
     for pk in (Credential.partition(scheduler, name), tenant.pk):
         if not _empty(engine, pk, kept, provision):

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 
 from tickgate.engine.engine import Engine
 from tickgate.engine.queues import Letter
 from tickgate.messages import Dispatch, Wake
-from tickgate.policy import audit, rate
+from tickgate.policy import audit, booking, rate
 from tickgate.policy.admission import Candidate, Gate
 from tickgate.policy.firing import FIRING_ACTIONS, Firing
 from tickgate.policy.lifecycle import leave_line
+from tickgate.policy.related import related
 from tickgate.policy.view import View
 from tickgate.records import (
     Address,
-    Calendar,
+    Booking,
     Draft,
     Job,
     Key,
@@ -32,11 +34,14 @@ from tickgate.records.work import sortable
 from tickgate.times import SECOND
 
 KEYS_PER_ROUND = 50
+"""So many are put in order of priority together."""
+FLOOD_KEYS = 25
+"""One transaction has room for so many triggers. A flood is read in pages of that size."""
 MENDS_PER_ROUND = 10
 LINES_PER_ROUND = 10
 HEADS_PER_LINE = 30
+SPLIT_WHEN_STUCK = 3
 MAX_STUCK = 9
-FLOOD_KEYS = 25
 FLOOD_UNITS_PER_S = 600
 """Of the 1,000 write units a second that a partition has."""
 RIGHT_OF_WAY = SECOND / 2
@@ -47,8 +52,10 @@ MAKE_WAY = 2.25 * SECOND
 class Round:
     def __init__(self, engine: Engine, wake: Wake) -> None:
         self.engine, self.wake, self.pk = engine, wake, wake.pk
+        self.load = sum(wake.loads)
         # While it is stuck it takes fewer and fewer, to find the item that cannot be committed.
-        page = max(1, KEYS_PER_ROUND >> wake.stuck)
+        most = (KEYS_PER_ROUND if self.load <= KEYS_PER_ROUND else FLOOD_KEYS) >> wake.stuck
+        page = max(1, sum(load <= most for load in accumulate(wake.loads)))
         self.named = [Key(wake.pk, sk) for sk in wake.keys[:page]]
         self.left = wake.keys[page:]
 
@@ -63,7 +70,7 @@ class Round:
             return self._discard_strays(items)
         if tenant.deleting or (self.wake.asked_at and self.wake.asked_at < tenant.busy_at):
             return None
-        rival = len(self.wake.keys) > FLOOD_KEYS and self.wake.paced_until != tenant.paced_until
+        rival = self.load > FLOOD_KEYS and self.wake.paced_until != tenant.paced_until
         if rival and now < tenant.paced_until + RIGHT_OF_WAY:
             # On a whole second, so that those which make way come back together, and merge.
             return self.wake.model_copy(update={"at": (now + MAKE_WAY).replace(microsecond=0)})
@@ -73,7 +80,7 @@ class Round:
         if rate.note_starts(tenant, view.slots, now):
             view.draft.put(tenant)
         overdue = [slot for slot in view.slots.values() if audit.overdue_at(slot) <= now]
-        due = [item for key in self.named if (item := self._readable(key)) and self._is_due(item)]
+        due = self._read_due()
         self._read_related([*due, *overdue[:MENDS_PER_ROUND], tenant])
 
         had_lines, unmended = bool(tenant.lines), False
@@ -99,6 +106,8 @@ class Round:
         wake = self.wake
         wake.stuck = wake.stuck + 1 if wake.lost_on == tenant.version else 0
         wake.lost_on = tenant.version
+        if wake.stuck >= SPLIT_WHEN_STUCK and self.bookings:
+            wake.keys = [key.sk for key in self.wanted] + self.left
         if wake.stuck < MAX_STUCK:
             return wake
         what = self.named[0].sk if self.named else "the audit"
@@ -116,6 +125,20 @@ class Round:
     def _set_aside(self, error: UnreadableError) -> None:
         remedy = "it is left as it is, and looked at again"
         self.engine.telemetry.fault("item.set_aside", self.pk, str(error), remedy)
+
+    def _read_due(self) -> list[Record]:
+        """What the wake names, with each booking that has come standing for its triggers."""
+        view, self.wanted = self.view, dict[Key, None]()
+        self.bookings: list[Booking] = []
+        for key in self.named:
+            if not isinstance(item := view.items[key], Booking):
+                self.wanted[key] = None
+            elif item.at <= view.now:
+                self.bookings.append(item)
+                self.wanted |= dict.fromkeys(item.keys)
+        ahead = (Key(self.pk, sk) for each in self.bookings for sk in each.related)
+        self.engine.store.read([*self.wanted, *ahead], into=view.items)
+        return [item for key in self.wanted if (item := self._readable(key)) and self._is_due(item)]
 
     def _is_due(self, item: Record) -> bool:
         """A wake is a hint, and may be stale."""
@@ -136,7 +159,9 @@ class Round:
                 view.slots[slot.name] = slot
             else:
                 self._set_aside(UnreadableError(slot))
+                view.items[slot.key] = slot
                 unreadable.add(slot.key.name)
+        view.items.unpack(view.slots.values())
         return unreadable
 
     def _read_related(self, records: Iterable[Record], layers: int = 4) -> None:
@@ -144,7 +169,7 @@ class Round:
         items, seen = self.view.items, set[Key]()
         layer = list(records)
         for _ in range(layers):
-            keys = {key: None for record in layer for key in _related(record) if key not in seen}
+            keys = {key: None for record in layer for key in related(record) if key not in seen}
             seen.update(keys)
             self.engine.store.read(keys, into=items)
             layer = [item for key in keys if isinstance(item := items[key], Record)]
@@ -178,8 +203,13 @@ class Round:
                 self.view.make_ready(item)
 
         due.sort(key=_urgency)
-        put_off = [item for item in due if not self._step(partial(look, item), FIRING_ACTIONS)]
-        self.left = [item.key.sk for item in put_off] + self.left
+        self.view.draft.put(*self.bookings)
+        put_off = [item.key for item in due if not self._step(partial(look, item), FIRING_ACTIONS)]
+        for each in self.bookings:
+            booking.settle(self.view, each, due={item.key for item in due})
+            theirs = each.keys
+            put_off = [each.key if key in theirs else key for key in put_off]
+        self.left = [key.sk for key in dict.fromkeys(put_off)] + self.left
 
     def _read_heads(self) -> tuple[list[Candidate], dict[str, str]]:
         view, gate = self.view, self.gate
@@ -225,6 +255,7 @@ class Round:
     def _commit(self) -> bool:
         view, tenant, draft = self.view, self.view.tenant, self.view.draft
         audit.schedule_next(view, self.gate)
+        booking.make(view)
         if not draft and tenant.entry == tenant.filed:
             return True
         if self.left:
@@ -232,22 +263,25 @@ class Round:
             tenant.paced_until = view.now + units / FLOOD_UNITS_PER_S * SECOND
         # Under its version, so that no round commits over a pause, a limit or a round it missed.
         draft.put(tenant)
-        unsent = [
-            slot for slot in draft.puts.values() if isinstance(slot, Slot) and not slot.started_at
-        ]
+        unsent = [slot for slot in view.to_send if draft.puts.get(slot.key) is slot]
         letters = [Letter(self._dispatch(slot), queue_url=tenant.queue_url) for slot in unsent]
         return self.engine.commit(draft, then=letters)
 
     def _dispatch(self, slot: Slot) -> Dispatch:
         known = self.view.items | self.view.draft.puts
-        runs = [known.get(Run.key_for(self.pk, name)) for name in slot.runs]
+        carried = {run.name for run in slot.carried}
+        stored = [Run.key_for(self.pk, name) for name in slot.runs if name not in carried]
+        runs = map(known.get, stored)
         triggers = {run.trigger: None for run in runs if isinstance(run, Run) and run.trigger}
         keys = [
             Job.key_for(self.pk, slot.job),
-            *(Run.key_for(self.pk, name) for name in slot.runs),
+            *stored,
             *(Trigger.key_for(self.pk, name) for name in triggers),
         ]
-        return Dispatch(pk=self.pk, slot=slot.name, token=slot.token, keys=[k.sk for k in keys])
+        names = [key.sk for key in keys]
+        return Dispatch(
+            pk=self.pk, slot=slot.name, token=slot.token, keys=names, runs=len(slot.runs)
+        )
 
     def _discard_strays(self, items: Snapshot) -> Wake | None:
         """Items whose writer died between writing them and seeing that the tenant was gone."""
@@ -266,26 +300,3 @@ def _urgency(item: Record) -> tuple[int, str]:
         return -item.spec.priority, sortable(item.fire_at or item.created_at)
     assert isinstance(item, Run)
     return -item.priority, item.name
-
-
-def _related(record: Record) -> Iterator[Key]:
-    pk = record.pk
-    match record:
-        case Tenant():
-            jobs = (line.removeprefix("job:") for line in record.lines if line.startswith("job:"))
-            yield from (Job.key_for(pk, job) for job in jobs)
-        case Trigger():
-            yield Job.key_for(pk, record.spec.job)
-            yield from (Run.key_for(pk, name) for name in record.open_runs)
-            if record.spec.calendar:
-                yield Calendar.key_for(pk, record.spec.calendar)
-        case Run():
-            yield Job.key_for(pk, record.job)
-            if record.trigger:
-                yield Trigger.key_for(pk, record.trigger)
-            if record.wait:
-                yield Wait.key_for(pk, record.wait)
-        case Slot():
-            yield from (Run.key_for(pk, name) for name in record.runs)
-        case Wait():
-            yield Run.key_for(pk, record.run)

@@ -80,6 +80,17 @@ class Shift:
             return slot
         return None
 
+    def _read_runs(self, items: Snapshot) -> Snapshot:
+        """Add any that the slot has stopped carrying since it was sent."""
+        slot = self._mine(items)
+        keys = [Run.key_for(self.pk, name) for name in slot.runs] if slot else []
+        return self.engine.store.read(keys, into=items)
+
+    def _take_items(self) -> Snapshot:
+        """Whoever changes them gives them back only if the change commits."""
+        items, self.items = self.items, None
+        return items or self._read_runs(self.engine.store.read(self.keys))
+
     def _start(self, inventory: Inventory) -> tuple[View, JobSpec, list[Run]] | None:
         for number in self.engine.tries(5):
             try:
@@ -88,19 +99,21 @@ class Shift:
                 tenant, slot = items.find(Tenant, self.pk), self._mine(items)
                 if not (tenant and slot) or tenant.deleting:
                     return None
+                self._read_runs(items)
                 runs = [items.find(Run, self.pk, name) for name in slot.runs]
                 held = [run for run in runs if run and slot.holds(run)]
                 if held != runs:
                     continue  # Half of a transaction. If it is not, the audit mends it.
-                # A round that sends a slot again may not have read all of its runs.
-                triggers = (Trigger.key_for(self.pk, run.trigger) for run in held if run.trigger)
+                # Whoever pauses or deletes a trigger takes its run out of the slot.
+                stored = [run for run in held if not run.carrier]
+                triggers = (Trigger.key_for(self.pk, run.trigger) for run in stored if run.trigger)
                 self.engine.store.read(triggers, into=items)
                 now, pause = self.clock.now(), system.pause_over(tenant)
                 view = View(now, tenant, items, system.catalogue, pause)
                 job = view.job(slot.job)
                 code = job and view.catalogue.code_behind(slot.job, job)
                 absent = bool(code and code not in inventory.jobs and not inventory.error)
-                barred = any(view.orphaned(run) or view.trigger_pause(run) for run in held)
+                barred = any(view.orphaned(run) or view.trigger_pause(run) for run in stored)
                 self.tenant_cares = bool(tenant.lines or tenant.spec.limits.rate)
                 if job is None or absent or pause or barred:
                     if self._decline(slot, held, now + absent * REDEPLOY):
@@ -156,8 +169,7 @@ class Shift:
     def _check_in(self, running: str, started_at: datetime) -> Result | None:
         self.lease.check_in_s, self.checked_in = self.clock.monotonic_s() + CHECK_IN_AGAIN_S, True
         try:
-            items, self.items = self.items or self.engine.store.read(self.keys), None
-            slot = self._mine(items)
+            slot = self._mine(items := self._take_items())
             if slot is None:
                 return Result(outcome="lost", error="stopped, because its slot was taken away")
             if running in slot.stop:
@@ -188,8 +200,7 @@ class Shift:
         give_up_s = self.clock.monotonic_s() + FINISH_S
         for _ in self.engine.tries(100):
             try:
-                items, self.items = self.items or self.engine.store.read(self.keys), None
-                if (slot := self._mine(items)) is None:
+                if (slot := self._mine(items := self._take_items())) is None:
                     break
                 draft = self._settle(items, slot)
                 lifecycle.release(draft, slot)

@@ -11,7 +11,7 @@ from tickgate.models.runs import Reason
 from tickgate.policy import rate
 from tickgate.policy.lifecycle import finish, leave_line, miss_job, move
 from tickgate.policy.view import View
-from tickgate.records import Job, Run, Seat, Slot, UnreadableError, Wait
+from tickgate.records import Job, Run, Seat, Slot, Trigger, UnreadableError, Wait
 from tickgate.times import MILLISECOND, SECOND
 from tickgate.tokens import new_token
 
@@ -23,6 +23,8 @@ FIRST_RESEND = 10 * SECOND
 FEW_SLOTS = 2
 SLOT_ACTIONS = 5
 """A slot, two seats, the run and its place in line."""
+CARRY_BYTES = 4000
+"""A slot is written at each check-in, so a run with more data than this has its own item."""
 
 
 @dataclass
@@ -181,6 +183,7 @@ class Gate:
         )
         view.draft.put(slot, *(Seat(pk=tenant.pk, name=seat) for seat in slot.seats))
         view.slots[slot.name] = slot
+        view.to_send.append(slot)
         tenant.lately_taken = sorted({*tenant.lately_taken, slot.name})[: FEW_SLOTS + 1]
         if self.limits.rate:
             tenant.starting.append(slot.name)
@@ -195,6 +198,16 @@ class Gate:
         run.slot, run.token, run.due_at = slot.name, slot.token, due_at
         slot.runs.append(run.name)
         self.view.draft.put(run)
+        self._carry(run, slot)
+
+    def _carry(self, run: Run, slot: Slot) -> None:
+        """Only a run that this round fired, and that whoever pauses its trigger can find."""
+        draft = self.view.draft
+        trigger = draft.puts.get(Trigger.key_for(run.pk, run.trigger)) if run.trigger else None
+        small_and_new = run.version is None and run.size_bytes < CARRY_BYTES
+        if small_and_new and isinstance(trigger, Trigger) and trigger.open_runs[:1] == [run.name]:
+            draft.carry(run, slot)
+            trigger.carrier = slot.name
 
     def _line_up(self, candidate: Candidate, line: str, reason: Reason) -> None:
         view, run = self.view, candidate.run

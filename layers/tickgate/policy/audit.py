@@ -14,6 +14,8 @@ GRACE = 2 * SECOND
 """Covers a second's difference between clocks, each way."""
 SETTLED = MINUTE
 """A Query can see half of a transaction, but not of one this old."""
+REST = 3 * SECOND
+"""How long the rest of a transaction takes to show, once a part of it has."""
 LONGEST_RESEND = 5 * MINUTE
 
 LOST = Result(outcome="lost", error="the executor stopped checking in")
@@ -41,6 +43,7 @@ def mend(view: View, slot: Slot) -> None:
         slot.resend_at = now + min(FIRST_RESEND * 2 ** min(slot.sends, 10), LONGEST_RESEND)
         slot.sends += 1
         draft.put(slot)
+        view.to_send.append(slot)
         return
     for run in held:
         lifecycle.conclude(draft, run, LOST, slot.started_at or now, now, slot)

@@ -17,7 +17,7 @@ from tickgate.policy.timing import (
     timetable_of,
     watch_afresh,
 )
-from tickgate.policy.view import View
+from tickgate.policy.view import View, open_runs
 from tickgate.records import Calendar, Run, Trigger
 from tickgate.records.work import run_id
 from tickgate.schedules.timetable import ScheduleError
@@ -57,8 +57,7 @@ class Firing:
 
     def __init__(self, view: View, trigger: Trigger) -> None:
         self.view, self.trigger = view, trigger
-        runs = map(view.recall, trigger.open_runs)
-        self.open = [run for run in runs if run and not run.finished]
+        self.open = open_runs(view.items, view.draft, trigger)
         calendar = trigger.spec.calendar
         self.calendar = view.find(Calendar, calendar) if calendar else None
 
@@ -80,6 +79,8 @@ class Firing:
             self.open[0].followed = True
             view.draft.put(self.open[0])
         trigger.open_runs = [run.name for run in self.open]
+        if not (self.open and self.open[0].carrier):
+            trigger.carrier = None
         view.draft.put(trigger)
 
     def _release_first(self) -> None:

@@ -31,6 +31,19 @@ class Catalogue:
         return (spec.target.job or name) if isinstance(spec.target, PythonTarget) else None
 
 
+def open_runs(items: Snapshot, draft: Draft, trigger: Trigger) -> list[Run]:
+    """Its unfinished runs. One that is neither an item nor in its slot has expired, unless this
+    is half of a transaction, so the commit checks both places."""
+    runs = {name: items.find(Run, trigger.pk, name) for name in trigger.open_runs}
+    for name in (name for name, run in runs.items() if run is None):
+        draft.check(Run.key_for(trigger.pk, name), None)
+        if trigger.carrier:
+            key = Slot.key_for(trigger.pk, trigger.carrier)
+            slot = items.find(Slot, trigger.pk, trigger.carrier) if key in items else None
+            draft.check(key, slot.version if slot else None)
+    return [run for run in runs.values() if run and not run.finished]
+
+
 @dataclass
 class View:
     now: datetime
@@ -43,6 +56,7 @@ class View:
     draft: Draft = field(default_factory=Draft)
     ready: dict[str, Run] = field(default_factory=dict)
     """Runs that came due in this round. Each ends it with a slot or a place in line."""
+    to_send: list[Slot] = field(default_factory=list)
 
     def make_ready(self, run: Run) -> None:
         self.ready[run.name] = run
@@ -53,14 +67,6 @@ class View:
 
     def find(self, kind: type[R], name: str) -> R | None:
         return self.items.find(kind, self.tenant.pk, name)
-
-    def recall(self, name: str) -> Run | None:
-        """A run that another record names. If it seems to be gone, the commit checks that."""
-        key = Run.key_for(self.tenant.pk, name)
-        run = self.find(Run, name)
-        if run is None:
-            self.draft.check(key, None)
-        return run
 
     def job(self, name: str) -> JobSpec | None:
         return self.catalogue.resolve(name, self.find(Job, name))

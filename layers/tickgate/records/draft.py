@@ -1,10 +1,11 @@
 """What a decision is made from, and what it produces. Neither touches AWS."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from tickgate.records.record import Count, Key, Record, Unreadable
-from tickgate.records.work import Run
+from tickgate.records.work import Run, Slot
 
 R = TypeVar("R", bound=Record)
 
@@ -29,6 +30,13 @@ class Snapshot(dict[Key, Record | Unreadable | None]):
         if isinstance(found, Unreadable):
             raise UnreadableError(found)
         return found if isinstance(found, kind) else None
+
+    def unpack(self, slots: Iterable[Slot]) -> None:
+        """Add these slots, and the runs that they carry. What is here already stays."""
+        for slot in slots:
+            self[slot.key] = known = self.get(slot.key) or slot
+            for run in known.carried if isinstance(known, Slot) else ():
+                self[run.key] = self.get(run.key) or run
 
     def count(self, pk: str) -> int:
         found = self.find(Count, pk)
@@ -61,12 +69,28 @@ class Draft:
 
     def put(self, *records: Record) -> "Draft":
         for record in records:
+            if isinstance(record, Run) and record.carrier:
+                self._unload(record, record.carrier)
             # A transaction may name an item once, so a put takes over a delete's condition.
-            if record.key in self.deletes:
-                record.version = self.deletes.pop(record.key)
-            self.checks.pop(record.key, None)
-            self.puts[record.key] = record
+            if (key := record.key) in self.deletes:
+                record.version = self.deletes.pop(key)
+            self.checks.pop(key, None)
+            self.puts[key] = record
         return self
+
+    def carry(self, run: Run, slot: Slot) -> None:
+        """Write a new run inside its slot, in place of an item of its own."""
+        del self.puts[run.key]
+        run.carrier = slot
+        slot.carried.append(run)
+        slot.size_bytes += run.size_bytes
+
+    def _unload(self, run: Run, slot: Slot) -> None:
+        """A run is in one place at a time, so its slot's version vouches for its first item."""
+        run.carrier, run.version = None, ANY_VERSION
+        slot.carried.remove(run)
+        if slot.key not in self.deletes:
+            self.put(slot)
 
     def delete(self, item: Record | Unreadable) -> "Draft":
         self.puts.pop(item.key, None)

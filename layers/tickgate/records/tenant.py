@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
 
 from tickgate.models import JobSpec, Missed, Pause, Stamp, TenantSpec, TriggerSpec
-from tickgate.records.record import HISTORY, Address, Entry, Record
+from tickgate.records.record import HISTORY, Address, Entry, Key, Record
 from tickgate.schedules.specs import Exclusions
 from tickgate.times import EPOCH, SECOND
 from tickgate.tokens import fraction
@@ -131,11 +134,15 @@ class Trigger(Record):
     last_run: str | None = None
     open_runs: list[str] = field(default_factory=list)
     """Runs not yet seen to finish, oldest first. All but the first wait their turn."""
+    carrier: str | None = None
+    """The slot that carried the first of them, when that was last looked at."""
     blocked: bool = False
     """Enough runs wait their turn already. It goes on when the first of them finishes."""
     pause: Pause | None = None
     held_by: str | None = None
     error: str | None = None
+    booked: Annotated[bool, Field(exclude=True)] = False
+    """For this one write: a booking has its place on the agenda."""
 
     def jittered(self, occurrence: datetime) -> datetime:
         if not self.spec.jitter:
@@ -150,9 +157,38 @@ class Trigger(Record):
 
     @property
     def entry(self) -> Entry | None:
-        if self.pause or self.blocked or self.error:
+        if self.pause or self.blocked or self.error or self.booked:
             return None
         return self._due(self.fire_at, self.held_by)
+
+
+@dataclass(kw_only=True)
+class Booking(Record):
+    """One place on the agenda for triggers that are due together, named `token#count`.
+
+    A trigger that is written again takes a place of its own, so nothing else need know of this.
+    """
+
+    KIND = "BOOKING"
+
+    at: datetime
+    triggers: list[str]
+    related: list[str]
+    """The sort keys of what a round will want with them, so that it can read all at once."""
+
+    @classmethod
+    def items_behind(cls, sk: str) -> int:
+        """How many items a sort key of any kind stands for, at most."""
+        count = sk.rpartition("#")[2]
+        return int(count) if sk.startswith(cls.KIND) and count.isdecimal() else 1
+
+    @property
+    def keys(self) -> list[Key]:
+        return [Trigger.key_for(self.pk, name) for name in self.triggers]
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._due(self.at)
 
 
 @dataclass(kw_only=True)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
+
+from pydantic import Field
 
 from tickgate.models import Attempt, Missed, Retry, Stamp
 from tickgate.models.runs import FinalState, Origin, Reason, RunState
@@ -72,6 +74,11 @@ class Run(Record):
     losses: int = 0
     checkpoint: Any = None
     finished_at: datetime | None = None
+
+    carrier: Annotated["Slot | None", Field(exclude=True)] = field(
+        default=None, compare=False, repr=False
+    )
+    """The slot that it is stored in, while it has no item of its own."""
 
     @property
     def finished(self) -> bool:
@@ -163,6 +170,9 @@ class Slot(Record):
     runs: list[str]
     """Run one after another."""
     resend_at: datetime
+    carried: list[Run] = field(default_factory=list)
+    """Those of its runs that went straight from a trigger to this slot, and have not changed
+    since. Most are written only once more, when they finish."""
     sends: int = 1
     groups: list[str] = field(default_factory=list)
     seats: list[str] = field(default_factory=list)
@@ -174,6 +184,10 @@ class Slot(Record):
     lease_until: datetime | None = None
     stop: list[str] = field(default_factory=list)
     """Runs that were cancelled after the slot started."""
+
+    def __post_init__(self) -> None:
+        for run in self.carried:
+            run.carrier = self
 
     def holds(self, run: Run) -> bool:
         return run.state == "reserved" and run.token == self.token

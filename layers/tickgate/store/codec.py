@@ -1,15 +1,20 @@
 """Records into items, and back."""
 
+import zlib
+from base64 import b64decode, b64encode
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from tickgate.records import Count, Key, Record, Unreadable
-from tickgate.store.item import FORMAT, Item
+from tickgate.store.item import FORMAT, TTL_ATTRIBUTE
 from tickgate.times import epoch_ms
 
 KINDS = {kind.KIND: kind for kind in Record.__subclasses__()}
+
+PACK_OVER_BYTES = 800
+"""With its keys, a longer body would take a second write unit."""
 
 RawItem = dict[str, dict[str, Any]]
 
@@ -25,15 +30,25 @@ def prepare() -> None:
         _adapter(kind)
 
 
-def encode(record: Record, version: str, model: type[Item]) -> Item:
+def encode(record: Record, version: str) -> RawItem:
+    item = raw_key(record.key) | {"format": {"N": str(FORMAT)}, "version": {"S": version}}
     # Defaults are left out to keep items under a write unit, so they are part of the format.
-    body = _adapter(record.KIND).dump_json(record, exclude_defaults=True).decode()
-    item = model(*record.key, format=FORMAT, version=version, body=body, history=record.history)
+    body = _adapter(record.KIND).dump_json(record, exclude_defaults=True)
+    if len(body) > PACK_OVER_BYTES:
+        item["packed"] = {"B": b64encode(zlib.compress(body)).decode()}
+    else:
+        item["body"] = {"S": body.decode()}
+    if history := record.history:
+        item["history"] = {"S": history}
     if entry := record.entry:
-        item.agenda, item.agenda_ms = entry.agenda, epoch_ms(entry.at)
+        item["agenda"], item["agenda_ms"] = {"S": entry.agenda}, {"N": str(epoch_ms(entry.at))}
     if expires_at := record.expires_at:
-        item.expires_s = int(expires_at.timestamp())
+        item[TTL_ATTRIBUTE] = {"N": str(int(expires_at.timestamp()))}
     return item
+
+
+def raw_key(key: Key) -> RawItem:
+    return {"pk": {"S": key.pk}, "sk": {"S": key.sk}}
 
 
 def key_of(raw: RawItem) -> Key:
@@ -48,7 +63,7 @@ def decode(raw: RawItem) -> Record | Unreadable:
         return Unreadable(key, version, problem, newer=True)
     if "tally" in raw:
         return Count(pk=key.pk, value=int(raw["tally"]["N"]))
-    kind, body = key.sk.partition("#")[0], raw.get("body", {}).get("S")
+    kind, body = key.sk.partition("#")[0], _body(raw)
     if not (kind in KINDS and body and version):
         return Unreadable(key, version, "it is not a record")
     try:
@@ -60,3 +75,12 @@ def decode(raw: RawItem) -> Record | Unreadable:
         return Unreadable(key, version, "its body belongs to another key")
     record.version, record.filed, record.size_bytes = version, record.entry, len(body)
     return record
+
+
+def _body(raw: RawItem) -> str | bytes | None:
+    if "packed" not in raw:
+        return raw.get("body", {}).get("S")
+    try:
+        return zlib.decompress(b64decode(raw["packed"].get("B", "")))
+    except zlib.error:
+        return None

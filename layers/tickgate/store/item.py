@@ -1,6 +1,6 @@
 """The table's one item shape. The CDK stack and the local runtime both create it from here."""
 
-from pynamodb.attributes import NumberAttribute, UnicodeAttribute
+from pynamodb.attributes import BinaryAttribute, NumberAttribute, UnicodeAttribute
 from pynamodb.indexes import GlobalSecondaryIndex, KeysOnlyProjection
 from pynamodb.models import Model
 
@@ -42,6 +42,8 @@ class Item(Model):
     format = NumberAttribute(null=True)
     version = UnicodeAttribute(null=True)
     body = UnicodeAttribute(null=True)
+    packed = BinaryAttribute(null=True, legacy_encoding=False)
+    """In place of a long `body`: the same, compressed with zlib."""
     tally = NumberAttribute(null=True)
     expires_s = NumberAttribute(null=True)
     agenda = UnicodeAttribute(null=True)

@@ -6,18 +6,16 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from pynamodb.exceptions import PutError, PynamoDBException, TransactWriteError
-from pynamodb.expressions.condition import Condition
-from pynamodb.expressions.update import Action
-from pynamodb.transactions import TransactWrite
+from botocore.exceptions import BotoCoreError, ClientError
+from pynamodb.exceptions import PynamoDBException, VerboseClientError
 
 from tickgate.clock import Clock
 from tickgate.errors import Unavailable, cause_of
-from tickgate.records import Draft, Key, Record, Run, Snapshot, Unreadable
-from tickgate.records.draft import ANY_VERSION
-from tickgate.store.codec import RawItem, decode, encode, key_of
-from tickgate.store.item import FORMAT, Item
+from tickgate.records import Draft, Key, Record, Run, Slot, Snapshot, Unreadable
+from tickgate.store.codec import RawItem, decode, key_of, raw_key
+from tickgate.store.item import Item
 from tickgate.store.wire import pass_items_through
+from tickgate.store.writes import request_for
 from tickgate.times import SECOND, epoch_ms, from_epoch_ms
 from tickgate.tokens import new_token
 
@@ -46,8 +44,7 @@ class Store:
                 read_timeout_seconds = 2
                 max_retry_attempts = 2
 
-        self._model = Bound
-        self._table = Bound._get_connection()
+        self._name, self._table = table, Bound._get_connection()
         self._clock = clock
         pass_items_through(self.client)
 
@@ -66,15 +63,16 @@ class Store:
         while batch := list(islice(wanted, 100)):
             found = {key_of(raw): decode(raw) for raw in self._batch_get(batch)}
             snapshot.update({key: found.get(key) for key in batch})
+            snapshot.unpack(item for item in found.values() if isinstance(item, Slot))
         return snapshot
 
     def _batch_get(self, keys: list[Key]) -> Iterator[RawItem]:
-        name = self._table.table_name
-        pending: Any = [{"pk": {"S": key.pk}, "sk": {"S": key.sk}} for key in keys]
-        fruitless = 0
+        pending: Any = list(map(raw_key, keys))
+        name, fruitless = self._name, 0
         while pending:
             with _failing_closed():
-                reply = self._table.batch_get_item(pending, consistent_read=True)
+                asked = {"RequestItems": {name: {"Keys": pending, "ConsistentRead": True}}}
+                reply = self._table.connection.dispatch("BatchGetItem", asked)
             yield from reply["Responses"].get(name, [])
             left = reply.get("UnprocessedKeys", {}).get(name, {}).get("Keys", [])
             fruitless += len(left) == len(pending)
@@ -103,7 +101,7 @@ class Store:
             pk,
             range_key_condition=Item.sk.between(low, high),
             consistent_read=True,
-            exclusive_start_key=after and {"pk": {"S": pk}, "sk": {"S": stem + after}},
+            exclusive_start_key=after and raw_key(Key(pk, stem + after)),
             limit=limit,
             scan_index_forward=not backwards,
         )
@@ -119,7 +117,7 @@ class Store:
 
     def versions(self, pk: str, after: str | None, limit: int) -> Page[tuple[Key, str | None]]:
         """Every item of a partition, whatever it is."""
-        start = after and {"pk": {"S": pk}, "sk": {"S": after}}
+        start = after and raw_key(Key(pk, after))
         raws, last = self._query(pk, consistent_read=True, exclusive_start_key=start, limit=limit)
         items = [(key_of(raw), raw.get("version", {}).get("S")) for raw in raws]
         return Page(items, last and key_of(last).sk)
@@ -139,12 +137,7 @@ class Store:
             ms, pk, sk = after.split(" ")
             if not (pk and sk and epoch_ms(since) <= int(ms) <= epoch_ms(until)):
                 raise ValueError("the cursor is outside the range")
-            start = {
-                "agenda": {"S": agenda},
-                "agenda_ms": {"N": ms},
-                "pk": {"S": pk},
-                "sk": {"S": sk},
-            }
+            start = raw_key(Key(pk, sk)) | {"agenda": {"S": agenda}, "agenda_ms": {"N": ms}}
         raws, last = self._query(
             agenda,
             index_name=Item.by_agenda.Meta.index_name,
@@ -178,70 +171,27 @@ class Store:
 
     def commit(self, draft: Draft) -> bool:
         """False if another writer got there first, which is an answer and not an error."""
+        if not draft:
+            return True
         version = new_token()
         with _failing_closed():
-            if len(draft) == len(draft.puts) == 1:
-                won = self._put(*draft.puts.values(), version=version)
-            else:
-                won = not draft or self._transact(draft, version)
-        if won:
-            for record in draft.puts.values():
-                record.version = version
-        return won
-
-    def _put(self, record: Record, *, version: str) -> bool:
-        # The SDK resends a write whose reply was lost, and it must not lose to itself.
-        resent = Item.version == version
-        try:
-            encode(record, version, self._model).save(_unchanged(record.version) | resent)
-        except PutError as error:
-            # Not by PynamoDB's `cause_response_code`, which raises AttributeError for a timeout.
-            if cause_of(error.cause).removesuffix("Exception") in _LOST:
-                return False
-            raise
+            try:
+                self._table.connection.dispatch(*request_for(draft, version, self._name))
+            except VerboseClientError as error:
+                # Throttling also comes as a cancellation, and is no lost race.
+                codes = {reason.code for reason in error.cancellation_reasons if reason}
+                if (codes or {cause_of(error).removesuffix("Exception")}) <= _LOST:
+                    return False
+                raise
+        for record in draft.puts.values():
+            record.version = version
         return True
-
-    def _transact(self, draft: Draft, version: str) -> bool:
-        """A resend is harmless here: botocore gives both sends one request token."""
-        model = self._model
-        try:
-            with TransactWrite(connection=self._table.connection) as transaction:
-                for key, read in draft.checks.items():
-                    transaction.condition_check(model, *key, condition=_unchanged(read))
-                for key, read in draft.deletes.items():
-                    transaction.delete(model(*key), _guard(read))
-                for record in draft.puts.values():
-                    transaction.save(encode(record, version, model), _guard(record.version))
-                for key, tally in draft.tallies.items():
-                    actions: list[Action] = [Item.tally.add(tally.by), Item.format.set(FORMAT)]
-                    transaction.update(model(*key), actions, _within(*tally))
-        except TransactWriteError as error:
-            # Throttling also comes as a cancellation, and is no lost race.
-            codes = {reason.code for reason in error.cancellation_reasons if reason}
-            if codes and codes <= _LOST:
-                return False
-            raise
-        return True
-
-
-def _unchanged(version: str | None) -> Condition:
-    return Item.version.does_not_exist() if version is None else Item.version == version
-
-
-def _guard(version: str | None) -> Condition | None:
-    return None if version == ANY_VERSION else _unchanged(version)
-
-
-def _within(by: int, at_most: int | None) -> Condition | None:
-    if at_most is None:
-        return None
-    room = Item.tally <= at_most - by
-    return room | Item.tally.does_not_exist() if by <= at_most else room
 
 
 @contextmanager
 def _failing_closed() -> Iterator[None]:
     try:
         yield
-    except PynamoDBException as error:
-        raise Unavailable(f"the table did not answer ({cause_of(error.cause)})") from error
+    except (PynamoDBException, BotoCoreError, ClientError) as error:
+        cause = cause_of(getattr(error, "cause", error))
+        raise Unavailable(f"the table did not answer ({cause})") from error

@@ -1,12 +1,12 @@
 """Spares botocore its walk through every attribute of every item, a fifth of a firing's CPU.
 
-Items hold only strings and numbers, so they are already in the form that goes over the wire.
+The codec gives and takes items in the very form that goes over the wire.
 """
 
 import json
 from typing import Any
 
-_BULKY = {"TransactWriteItems": "TransactItems", "BatchGetItem": "RequestItems"}
+_BULKY = {"TransactWriteItems": "TransactItems", "PutItem": "Item", "BatchGetItem": "RequestItems"}
 
 
 def pass_items_through(client: Any) -> None:
