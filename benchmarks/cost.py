@@ -8,6 +8,7 @@ Modelled: Lambda's time (see `MeteredKit`), its poller's requests and its own lo
 import argparse
 from collections.abc import Callable
 from pprint import pformat
+from typing import Any
 
 from benchmarks import loopback
 from benchmarks.metered_kit import REQUEST_S, MeteredKit, deployment
@@ -16,10 +17,10 @@ from tickgate import Context, Cron, Jobs, cost
 from tickgate.client import TenantClient
 from tickgate.engine.executor import BATCH_SIZES
 from tickgate.records import Draft, Pace
-from tickgate.times import MINUTE, SECOND
+from tickgate.times import HOUR, MINUTE, SECOND
 from tickgate_local.kit import START
 
-FIRINGS = ("burst", "lone", "transient")
+FIRINGS = ("burst", "lone", "transient_burst", "transient")
 DUE = START + 5 * MINUTE
 HOURLY = Cron("5 * * * *")
 IDLE_TENANTS = 10_000
@@ -46,26 +47,35 @@ def _per(count: int, kit: MeteredKit) -> cost.Units:
 
 
 def _fire(kit: MeteredKit, tenants: int, each: int) -> cost.Units:
-    """From the tick that plans them to the last audit, less what that tick costs anyway."""
+    """From the tick that plans them to the last audit, less what that tick costs anyway.
+
+    It is their second firing, which like every later one must look at the run before it.
+    """
     owners = [_tenant(kit, number) for number in range(tenants)]
     for tenant in owners:
         _schedule(tenant, each)
-    kit.drain(kit.now + 1.5 * MINUTE)
-    kit.clock.move_to(START + 2.5 * MINUTE + SECOND / 2)
+    kit.advance_to(DUE + HOUR - 4 * MINUTE)
+    kit.tick()
+    kit.clock.move_to(DUE + HOUR - 2.5 * MINUTE + SECOND / 2)
     kit.meter.reset()
     kit.tick()
-    kit.drain(DUE + 10 * MINUTE, cold=each == 1)
+    kit.drain(DUE + HOUR + 10 * MINUTE, cold=each == 1)
     used = _per(1, kit)
     for tenant in owners:
-        kit.assert_runs(tenant.id, count=each)
+        kit.assert_runs(tenant.id, count=2 * each)
     share = 1 / (tenants * each)
     return cost.add_up((share, used), (-share, tick(kit)))
 
 
+def _know_the_job_to_be_short(kit: MeteredKit) -> None:
+    """The kit's worker reports no durations, so its executor cannot learn this."""
+    kit.engine.commit(Draft().put(Pace(batch_sizes={report.name: BATCH_SIZES[0]})))
+    kit.engine.system.forget()
+
+
 def burst(kit: MeteredKit) -> cost.Units:
     """Twenty triggers to a tenant. Ten tenants share the wait for the second, as in one batch."""
-    # The kit's worker reports no durations, so its executor cannot learn this.
-    kit.engine.commit(Draft().put(Pace(batch_sizes={report.name: BATCH_SIZES[0]})))
+    _know_the_job_to_be_short(kit)
     return _fire(kit, tenants=10, each=20)
 
 
@@ -74,16 +84,26 @@ def lone(kit: MeteredKit) -> cost.Units:
     return _fire(kit, tenants=1, each=1)
 
 
-def transient(kit: MeteredKit) -> cost.Units:
-    """A busy stream of timers, with the API requests that set them."""
+def _timers(kit: MeteredKit, set_them: Callable[[TenantClient, list[Any]], object]) -> cost.Units:
+    """With the API requests that set them."""
     timers = kit.client.scheduler("timers")
     timers.create("transient")
-    tenant, count = timers.tenant("customer-0000"), 20
+    tenant, work = timers.tenant("customer-0000"), [report.bind(report_id=n) for n in range(20)]
     kit.meter.reset()
-    for number in range(count):
-        tenant.enqueue(report.bind(report_id=number), delay="1m")
+    set_them(tenant, work)
     kit.drain(kit.now + 10 * MINUTE)
-    return _per(count, kit)
+    return _per(len(work), kit)
+
+
+def transient_burst(kit: MeteredKit) -> cost.Units:
+    """Twenty timers of a tenant, set in one request."""
+    _know_the_job_to_be_short(kit)
+    return _timers(kit, lambda tenant, work: tenant.enqueue_many(work, delay="1m"))
+
+
+def transient(kit: MeteredKit) -> cost.Units:
+    """A busy stream of timers, each set by a request of its own."""
+    return _timers(kit, lambda tenant, work: [tenant.enqueue(job, delay="1m") for job in work])
 
 
 def tick(kit: MeteredKit) -> cost.Units:
@@ -110,7 +130,9 @@ def trigger(kit: MeteredKit) -> cost.Units:
     return _stored(kit, lambda count: _schedule(_tenant(kit), count))
 
 
-SCENARIOS = {each.__name__: each for each in (burst, lone, transient, tick, tenant, trigger)}
+SCENARIOS = {
+    each.__name__: each for each in (burst, lone, transient_burst, transient, tick, tenant, trigger)
+}
 
 
 def measure(scenario: str) -> cost.Units:

@@ -19,6 +19,7 @@ from tickgate_local.standins import Posted
 
 REQUEST_S = 0.010
 """Modelled: how long a request keeps a function busy, with the work around it."""
+TOGETHER = SECOND / 100
 FUNCTIONS = {messages.Wake: "acquirer", messages.Sweep: "acquirer", messages.Chore: "provisioner"}
 
 
@@ -68,10 +69,14 @@ class MeteredKit(Kit):
         with self._invocation("api"):
             return super().request(*request)
 
-    def deliver(self, posted: Posted) -> None:
-        self.meter.delivered([posted.body], fair=posted.body in self.grouped)
+    def deliver(self, posted: Posted, *more: messages.Wake) -> None:
+        """Wakes that show in the queue together come in one batch."""
+        if isinstance(posted.message, messages.Wake):
+            more = (*more, *self.mailbox.take_wakes(by=posted.at + TOGETHER))
+        bodies = [posted.body, *(wake.model_dump_json() for wake in more)]
+        self.meter.delivered(bodies, fair=posted.body in self.grouped)
         with self._invocation(FUNCTIONS.get(type(posted.message), "executor")):
-            super().deliver(posted)
+            super().deliver(posted, *more)
 
     def drain(self, until: datetime, cold: bool = False) -> None:
         """Deliver what falls due, without ticks. `cold` invocations find nothing cached."""

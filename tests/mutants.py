@@ -10,18 +10,19 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 SUITES = ["tests/engine/test_races.py", "tests/engine/test_store.py", "tests/engine", "tests/api"]
 
-TRANSACTED = "_guard(record.version))"
-PLAIN = "save(_unchanged(record.version) | resent)"
+TRANSACTED = 'yield "Put", {"Item": encode(record, version)} | _unchanged(record.version)'
+PLAIN = "    return put\n"
 
 
 def unguarded(kind, new):
     """In a transaction, one kind of record is created, or replaced, with no condition."""
     case = f"record.KIND == {kind!r} and (record.version is None) == {new}"
-    return "store/table.py", TRANSACTED, f"None if {case} else {TRANSACTED}"
+    return "store/writes.py", TRANSACTED, f"{TRANSACTED[:-1]} if not ({case}) else ANY_VERSION)"
 
 
 def unguarded_alone(kind):
-    return "store/table.py", PLAIN, f"save(None if record.KIND == {kind!r} else {PLAIN[5:]}"
+    bare = f'    return {{"Item": put["Item"]}} if record.KIND == {kind!r} else put\n'
+    return "store/writes.py", PLAIN, bare
 
 
 MUTANTS = {
@@ -31,22 +32,44 @@ MUTANTS = {
     },
     **{
         f"replace {kind}": unguarded(kind, False)
-        for kind in ("TENANT", "TRIGGER", "RUN", "SLOT", "PROVISION")
+        for kind in ("TENANT", "TRIGGER", "RUN", "SLOT", "PROVISION", "BOOKING")
     },
     **{
         f"write {kind} alone": unguarded_alone(kind)
         for kind in ("SLOT", "TENANT", "TRIGGER", "RUN")
     },
-    "delete": ("store/table.py", "model(*key), _guard(read))", "model(*key))"),
-    "check": ("store/table.py", "in draft.checks.items()", "in ()"),
-    "tally": ("store/table.py", "actions, _within(*tally))", "actions)"),
-    "resent write": ("store/table.py", " | resent)", ")"),
-    "throttled is not lost": ("store/table.py", "codes and codes <= _LOST", "codes"),
+    "delete": (
+        "store/writes.py",
+        '"Delete", {"Key": raw_key(key)} | _unchanged(read)',
+        '"Delete", {"Key": raw_key(key)}',
+    ),
+    "check": ("store/writes.py", "in draft.checks.items()", "in ()"),
+    "tally": ("store/writes.py", "if tally.at_most is not None:", "if False:"),
+    "resent write": ("store/writes.py", ':resent"] = {"S": version}', ':resent"] = {"S": "x"}'),
+    "throttled is not lost": ("store/table.py", "}) <= _LOST", "})"),
+    "carried run's slot": ("records/draft.py", "self.put(slot)", "pass"),
+    "finish's absent run": ("engine/shift.py", "draft.check(Run.key_for(self.pk, name),", "(Run,"),
+    "absent carrier": ("policy/view.py", "if trigger.carrier:", "if False:"),
+    "carried only if findable": (
+        "policy/admission.py",
+        " and trigger.open_runs[:1] == [run.name]",
+        "",
+    ),
+    "pause of a carried run": ("api/upsert.py", "if trigger.carrier:", "if False:"),
+    "backfill's carrier": ("api/backfill.py", "call.open_runs(draft, trigger)", "pass"),
+    "eraser's rest": ("engine/erase.py", "if tenant.audit_at:", "if False:"),
+    "booking's trigger": (
+        "policy/booking.py",
+        "draft.check(key, item.version if item else None)",
+        "pass",
+    ),
+    "booking's unfired": ("policy/booking.py", "key in due or ", ""),
+    "line behind a batch": ("engine/round.py", "if batch_in_flight and", "if False and"),
     "slot's run": ("policy/audit.py", "if run not in held:", "if False:"),
     "settled version": ("policy/audit.py", "SETTLED = MINUTE", "SETTLED = 0 * MINUTE"),
     "slots lately taken": ("policy/audit.py", "in tenant.lately_taken if", "in () if"),
     "lease grace": ("engine/shift.py", "(LEASE - GRACE)", "(LEASE + 2 * GRACE)"),
-    "absent run": ("policy/view.py", "self.draft.check(key, None)", "pass"),
+    "absent run": ("policy/view.py", "draft.check(Run.key_for(trigger.pk, name), None)", "pass"),
     "stale place in line": (
         "engine/round.py",
         "view.draft.check(key, run.version if run else None)",
@@ -74,7 +97,7 @@ MUTANTS = {
     "pause at the start": ("engine/shift.py", "absent or pause or barred", "absent or barred"),
     "incarnation": ("policy/view.py", " and trigger.incarnation == run.incarnation", ""),
     "followed run": ("policy/firing.py", "view.draft.put(self.open[0])", "pass"),
-    "receipt's run": ("api/runs.py", "draft.check(Run.key_for(call.pk, old.run), None)", "pass"),
+    "receipt's run": ("api/enqueue.py", "draft.check(Run.key_for(call.pk, old.run), None)", "pass"),
     "trigger's calendar": ("api/upsert.py", "draft.check(calendar.key, calendar.version)", "pass"),
     "backfill's trigger": ("api/backfill.py", "draft.check(trigger.key, trigger.version)", "pass"),
     "backfill's runs": ("api/backfill.py", "draft.check(Run.key_for(call.pk, name),", "(Run,"),

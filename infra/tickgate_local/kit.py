@@ -106,12 +106,12 @@ class Kit:
             tick(self.engine)
         self.engine.telemetry.flush()
 
-    def deliver(self, posted: Posted) -> None:
-        """Hand one message to the function that its queue feeds."""
+    def deliver(self, posted: Posted, *more: messages.Wake) -> None:
+        """Hand a message to the function that its queue feeds. A wake may bring others."""
         message = posted.message
         try:
             if isinstance(message, messages.Wake):
-                acquire(self.engine, [message])
+                acquire(self.engine, [message, *more])
             elif isinstance(message, messages.Sweep):
                 sweep(self.engine, message)
             elif isinstance(message, messages.Chore):

@@ -161,7 +161,8 @@ def _bytes_of(value: DynamoType) -> int:
     """A string is its UTF-8, and a number a byte for every two significant digits, and one."""
     if value.is_number():
         return ceil(len(value.value.strip("-0")) / 2) + 1
-    return len(b64decode(value.value)) if value.type == "B" else value.size()
+    still_encoded = value.type == "B" and isinstance(value.value, str)
+    return len(b64decode(value.value)) if still_encoded else value.size()
 
 
 def _footprint(item: Attributes) -> int:

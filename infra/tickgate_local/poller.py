@@ -193,6 +193,8 @@ def _is_brief(message: Message) -> bool:
         order = messages.parse(message.body)
         if isinstance(order, messages.Dispatch):
             return order.runs > 1
+        if isinstance(order, messages.Timer):
+            return len(order.runs) > 1
         return isinstance(order, messages.Wake) and sum(order.loads) <= KEYS_PER_ROUND
     return False
 

@@ -73,6 +73,14 @@ class Mailbox(list[Posted]):
         self.remove(posted)
         return posted
 
+    def take_wakes(self, by: datetime) -> list[messages.Wake]:
+        """As many as fill a batch that has one already."""
+        due = ((posted, posted.message) for posted in self if posted.at <= by)
+        wakes = [(posted, wake) for posted, wake in due if isinstance(wake, messages.Wake)][:9]
+        for posted, _ in wakes:
+            self.remove(posted)
+        return [wake for _, wake in wakes]
+
 
 class InlineWorker:
     """Runs a job where mocks and breakpoints reach it. Nothing can stop it at a timeout."""
@@ -92,6 +100,9 @@ class InlineWorker:
         return Result.model_validate_json(result.model_dump_json(exclude={"elapsed"}))
 
     def extend(self, deadline_s: float) -> None:
+        pass
+
+    def rest(self) -> None:
         pass
 
     def kill(self) -> None:

@@ -67,12 +67,12 @@ class Dispatch(Envelope):
 
 
 class Timer(Envelope):
-    """A run of a transient scheduler. It exists nowhere else."""
+    """Runs of a transient scheduler, of one job and due together. They exist nowhere else."""
 
     kind: Literal["timer"] = "timer"
     pk: str
     incarnation: str
-    run: Run
+    runs: Annotated[list[Run], Field(min_length=1)]
 
 
 Message = Wake | Sweep | Chore | Dispatch | Timer

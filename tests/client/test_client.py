@@ -78,6 +78,7 @@ def test_the_client_reaches_every_route(wire, acme, tickgate):
     acme.pause_trigger("t"), acme.resume_trigger("t"), acme.run_now("t"), acme.explain("t")
     acme.backfill("t", tickgate.now, tickgate.now), acme.upcoming("t")
     acme.run(acme.retry(acme.cancel(acme.enqueue(work)))), [*acme.runs()]
+    acme.enqueue_many([work])
     acme.unschedule("t"), acme.delete_job("j"), acme.delete_calendar("c"), acme.delete()
 
     def reached(route):

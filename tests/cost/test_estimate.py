@@ -45,6 +45,12 @@ def test_ten_thousand_idle_pooled_tenants_cost_under_two_dollars_apart_from_moni
     assert 1 < sum(parts["idle"].values()) < 2
 
 
+@pytest.mark.parametrize(("kind", "dollars"), [("burst", 5), ("transient_burst", 2)])
+def test_a_million_firings_in_bursts_cost_under(kind, dollars):
+    parts = estimate(f"--{kind.replace('_', '-')}", "1000000")["parts"]
+    assert 0 < sum(parts[kind].values()) < dollars
+
+
 @pytest.mark.parametrize(
     ("more", "dollars"),
     [(["--dedicated", "100"], 26.28), (["--job-ms", "1000"], 13.33)],

@@ -103,6 +103,17 @@ def test_it_is_cancelled_while_it_runs(world, acme, reserved):
     assert [attempt.outcome for attempt in acme.run(reserved).attempts] == ["cancelled"]
 
 
+def test_its_outcome_is_kept_though_its_new_item_is_not_yet_visible(world, acme, reserved):
+    def pause_and_hide_the_item():
+        acme.pause_trigger("t")
+        world.intercept(lambda request: reserved in str(request.body), lambda _: {"Responses": {}})
+
+    world.before(finish, pause_and_hide_the_item)
+    world.release()
+    world.advance(60)
+    assert [attempt.outcome for attempt in acme.run(reserved).attempts] == ["succeeded"]
+
+
 def test_it_outlives_its_message_and_its_executor(world, acme, reserved):
     def die():
         raise Crash

@@ -333,6 +333,26 @@ def test_a_line_that_forms_just_as_the_last_slot_is_freed_does_not_wait_for_the_
     assert acme.run(late).state == "succeeded"
 
 
+def test_a_line_that_forms_behind_a_brief_batch_does_not_wait_for_the_audit(world):
+    acme = world.tenant(concurrency=1)
+    world.batch("work", 25)
+    acme.enqueue_many([work.bind(seconds=0.1)] * 3)
+    world.advance(0.1)
+    late = acme.enqueue(work)
+    world.advance(0.6)
+    assert acme.run(late).state == "succeeded"
+
+
+def test_a_round_does_not_commit_over_a_pause_that_came_after_it_was_read_ahead(world, acme):
+    world.tenant("first").enqueue(work)
+    run = acme.enqueue(work)
+    world.before(claim, acme.pause)
+    first = world.mailbox.take(world.mailbox.first())
+    world.deliver(first, *world.mailbox.take_wakes(world.now))
+    world.advance(5)
+    assert (acme.run(run).state, len(world.executions)) == ("waiting", 1)
+
+
 def test_a_run_that_finishes_just_as_the_next_is_buffered_still_releases_it(world, acme):
     acme.schedule("t", work.bind(seconds=11), Every(10), end_at=world.now + 20 * SECOND)
     world.advance(19)

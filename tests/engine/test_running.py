@@ -269,3 +269,18 @@ def test_the_rest_of_a_batch_runs_when_a_round_cancels_one_of_it(world, acme):
     world.release()
     world.advance(1)
     assert sorted(each.trigger for each in world.executions) == ["a", "b"]
+
+
+def test_ten_tenants_woken_together_share_their_reads(world):
+    tenants = [world.tenant(f"t{n}") for n in range(10)]
+    world.advance(1)
+    for tenant in tenants:
+        tenant.enqueue(work)
+    world.holding = messages.Dispatch
+    with world.counting() as requests:
+        world.deliver(
+            world.mailbox.take(world.mailbox.first()), *world.mailbox.take_wakes(world.now)
+        )
+        world.advance(0.5)
+    assert len(world.held) == 10
+    assert sum(not request.actions for request in requests) <= 3

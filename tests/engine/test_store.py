@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.world.work import work
+from tickgate import tokens
 from tickgate.errors import Unavailable
 from tickgate.records import SYSTEM, Count, Draft, Key, Lift, Run
 from tickgate.store.codec import decode
@@ -16,6 +17,8 @@ ITEMS = json.loads((Path(__file__).parents[1] / "formats/format-1.json").read_te
 
 @pytest.mark.parametrize("alone", [True, False])
 def test_a_record_of_any_kind_is_written_only_over_the_version_that_was_read(world, alone):
+    tokens.chance.seed(1)  # The fixture's versions came from the usual seed.
+
     def commit(draft):
         if not alone:
             draft.check(Key(SYSTEM, "nothing"), None)
@@ -46,6 +49,14 @@ def test_a_read_that_is_throttled_for_good_gives_up(world):
     with pytest.raises(Unavailable, match="throttling"):
         world.engine.store.get(Run, "default#acme", "any")
     assert (world.now - start).total_seconds() < 1
+
+
+def test_a_long_record_is_packed_and_a_damaged_one_is_set_aside(world, acme):
+    data = {"text": "Zoë \N{SNOWMAN} " * 1000}
+    key = Run.key_for("default#acme", acme.enqueue(work.bind(**data), delay=60).id)
+    raw = world.table.raw(*key)
+    assert len(raw["packed"]["B"]) < 1000 and decode(raw).data == data
+    assert decode(raw | {"packed": {"B": raw["packed"]["B"][:40]}}).problem == "it is not a record"
 
 
 def test_the_items_of_an_ordinary_firing_take_one_write_unit_each(world, acme):

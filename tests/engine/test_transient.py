@@ -65,3 +65,31 @@ def test_what_needs_the_table_is_refused(world, timers, ask):
         ask(timers)
     assert refusal.value.code == "needs_durable"
     assert not world.mailbox
+
+
+def test_short_timers_set_together_share_a_message_and_each_has_its_own_fate(world, timers):
+    world.batch("work", 25)
+    timers.enqueue_many([work.bind(n=n, fails=int(n == 3)) for n in range(30)], delay=10)
+    assert [len(posted.message.runs) for posted in world.mailbox] == [25, 5]
+    world.advance("5m")
+    done = [each.data["n"] for each in world.executions if each.outcome == "succeeded"]
+    assert (sorted(done), len(world.executions)) == (list(range(30)), 31)
+
+
+@pytest.mark.parametrize(
+    ("size", "data"), [(1, {}), (25, {"large": "x" * 5000})], ids=["not short", "large"]
+)
+def test_other_timers_travel_alone(world, timers, size, data):
+    world.batch("work", size)
+    timers.enqueue_many([work.bind(**data)] * 3, delay=10)
+    assert [len(posted.message.runs) for posted in world.mailbox] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("seconds", [[60] + [0] * 9, [0.2] * 20], ids=["one slow", "all slowish"])
+def test_a_batch_of_timers_that_turns_out_slow_lets_the_rest_go(world, timers, seconds):
+    world.batch("work", 25)
+    start = world.now
+    timers.enqueue_many(work.bind(seconds=each) for each in seconds)
+    world.advance("2m")
+    assert [each.outcome for each in world.executions] == ["succeeded"] * len(seconds)
+    assert max(each.started_at for each in world.executions) < start + 1.5 * SECOND

@@ -9,10 +9,10 @@ from pathlib import Path
 from tests.world.work import once, report, work
 from tickgate import At, Cron, Every, RRule, messages
 from tickgate.engine import replan
-from tickgate.records import Draft
+from tickgate.records import Draft, Slot
 from tickgate.store.codec import KINDS
 from tickgate.store.item import FORMAT
-from tickgate.times import DAY
+from tickgate.times import DAY, SECOND
 
 READS = ["", "/triggers", "/runs", "/jobs", "/calendars", "/keys"]
 
@@ -25,7 +25,7 @@ def test_make(world):
     acme.onboard(limits=limits, timezone="Europe/Paris", allow={"jobs": ["work"]})
     world.client.scheduler("timers").create("transient")
     world.client.pause(prefix="trial-", reason="unpaid")
-    world.batch("once", 5)
+    world.batch("work", 25)
     key = acme.create_key("operator", label="theirs").key
     acme.put_job("mail", {"type": "python", "job": "work"}, data={"to": "Zoë"}, concurrency=2)
     acme.put_job(
@@ -45,8 +45,10 @@ def test_make(world):
     acme.schedule("edited", work, Every("1d"))
     acme.resume_trigger("edited")
     world.holding = messages.Dispatch
+    hourly = {"job": "work", "schedule": Every("1h"), "start_at": world.now + SECOND}
+    world.tenant("crowd").schedule_many({"name": f"t{n}", **hourly} for n in range(6))
     acme.enqueue(work)
-    world.advance(0.5)
+    world.advance(1.5)
     world.client.scheduler("timers").tenant("acme").enqueue(work.bind(timer=True), delay=60)
     acme.update(queue="pooled")
     replan.request(world.engine, draft := Draft(), "default#acme")
@@ -54,6 +56,8 @@ def test_make(world):
 
     keys = world.table.all_keys()
     assert {key.sk.split("#")[0] for key in keys} == set(KINDS)
+    assert any(slot.carried for slot in world.table.records(Slot))
+    assert any("packed" in world.table.raw(*key) for key in keys)
     fixture = {
         "now": world.now.isoformat(),
         "key": key,

@@ -44,4 +44,5 @@ def test_the_work_that_was_under_way_is_finished(world, stored):
         assert acme.run(then["id"]).state == (then["state"] if then["finished_at"] else "succeeded")
     assert any(each.data == {"timer": True} for each in world.executions)
     assert acme.enqueue("work", delay="1h", key="later").state == "succeeded"
+    world.assert_runs("crowd", count=18)
     assert not world.faults

@@ -33,6 +33,10 @@ class Chaos(World):
         skew = self.chance.uniform(-0.5, 0.5) * SECOND if self.stormy else 0 * SECOND
         self.clock.spawn(kind, work, skew)
 
+    def deliver(self, posted):
+        batched = posted.message.kind == "wake" and self.chance.random() < 0.5
+        super().deliver(posted, *self.mailbox.take_wakes(posted.at + SECOND) if batched else ())
+
     def _tick_is_needed(self, by):
         return (self.stormy and not self._down) or super()._tick_is_needed(by)
 

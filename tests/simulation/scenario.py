@@ -83,17 +83,14 @@ class Scenario:
 
     def _set_up_a_crowd(self):
         """Enough triggers that are due together to share a booking."""
-        first, crowd = self.start + 3 * SECOND, self.world.tenant("crowd", concurrency=4)
-        for name in ("counted", *"abcde"):
-            overlap = self.chance.choice(OVERLAPS)
-            crowd.schedule(
-                name,
-                schedule=Every(17),
-                start_at=first,
-                end_at=self.end,
-                overlap=overlap,
-                **self._work("crowd"),
-            )
+        first = self.start + 3 * SECOND
+        when = {"schedule": Every(17), "start_at": first, "end_at": self.end}
+        overlaps = {name: self.chance.choice(OVERLAPS) for name in ("counted", *"abcde")}
+        self.world.tenant("crowd", concurrency=4).schedule_many(
+            {"name": name, "overlap": overlap, **when, **self._work("crowd")}
+            for name, overlap in overlaps.items()
+        )
+        for name, overlap in overlaps.items():
             self.story.counted["crowd", name] = [first + n * SECOND for n in (0, 17, 34)], overlap
         self.tenants.append("crowd")
 

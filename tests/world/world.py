@@ -81,13 +81,13 @@ class World(Kit):
         with suppress(Unavailable):
             tick(self.engine)
 
-    def deliver(self, posted):
+    def deliver(self, posted, *more):
         if isinstance(posted.message, self.holding):
             self.held.append(posted)
         else:
-            self.spawn(posted.message.kind, partial(self._invoke, posted))
+            self.spawn(posted.message.kind, partial(self._invoke, posted, *more))
 
-    def _invoke(self, posted):
+    def _invoke(self, posted, *more):
         """In an execution environment of its own, but for the connections."""
         environment = copy.copy(self)
         environment.engine = engine = copy.copy(self.engine)
@@ -95,7 +95,7 @@ class World(Kit):
         worker = TimedWorker(self.worker.jobs, engine.settings, self.clock, self.executions)
         environment.executor = Executor(engine, worker)
         try:
-            Kit.deliver(environment, posted)
+            Kit.deliver(environment, posted, *more)
         finally:
             worker.kill()
 

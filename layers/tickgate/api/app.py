@@ -19,6 +19,7 @@ from tickgate.api import (  # noqa: F401
     bulk,
     calendars,
     dashboard,
+    enqueue,
     explain,
     jobs,
     keys,

@@ -6,9 +6,10 @@ from tickgate import models
 from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call
+from tickgate.api.enqueue import check_backlog
 from tickgate.api.problems import scheduling
 from tickgate.api.routing import route
-from tickgate.api.runs import check_backlog, runs_of
+from tickgate.api.runs import runs_of
 from tickgate.api.triggers import TRIGGER
 from tickgate.api.upsert import exclusions_of
 from tickgate.errors import Invalid

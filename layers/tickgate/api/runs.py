@@ -1,96 +1,25 @@
-"""Direct runs, the history, and cancelling or retrying a run."""
+"""The history, and cancelling or retrying a run."""
 
-import json
-from datetime import datetime
 from typing import Literal
 
 from tickgate import models
-from tickgate.api import access, timers
+from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call, LostRace
+from tickgate.api.enqueue import check_backlog
 from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, collect, cursor_at
 from tickgate.api.presenting import present_run, present_runs
 from tickgate.api.routing import S, T, route
-from tickgate.errors import Conflict, Invalid, QuotaExceeded
+from tickgate.errors import Conflict, Invalid
 from tickgate.models.fields import Id, Name, QueryInstant
 from tickgate.models.runs import Reason, RunState
 from tickgate.policy.lifecycle import move
-from tickgate.records import HISTORY, Draft, Receipt, Run, Slot, Trigger, Unreadable, Wait
+from tickgate.records import Draft, Run, Slot, Trigger, Unreadable, Wait
 from tickgate.records.work import failures_agenda, history_of, sortable
 from tickgate.store import Page
-from tickgate.times import DAY, END_OF_TIME, EPOCH
-from tickgate.tokens import digest
+from tickgate.times import END_OF_TIME, EPOCH
 
 RUN = f"{T}/runs/{{id}}"
-NEAR_QUOTA = 200
-
-
-def check_backlog(call: Call, adding: int = 1) -> None:
-    quota, backlog = call.tenant.spec.limits.backlog, call.tenant.waiting
-    if quota - backlog - adding < NEAR_QUOTA:
-        # Close to the quota, runs that no round has put in line yet must count too.
-        newest = call.store.page(Run, call.pk, limit=2 * NEAR_QUOTA, backwards=True).items
-        states = [run.state for run in newest if isinstance(run, Run)]
-        backlog = max(backlog, states.count("waiting")) + states.count("scheduled")
-    if backlog + adding > quota:
-        raise QuotaExceeded(f"limits.backlog is {quota}, and {backlog} runs have yet to start")
-
-
-def requested_run(call: Call, job: str, at: datetime) -> Run:
-    run = Run(
-        pk=call.pk,
-        name=sortable(at) + call.request_id,
-        job=job,
-        origin="direct",
-        scheduled_for=at,
-        requested=call.stamp,
-    )
-    move(run, "scheduled", look_at=max(at, call.now))
-    return run
-
-
-def submit(call: Call, run: Run, draft: Draft) -> models.Run:
-    # An earlier try of this request may have written it, and lost only the reply.
-    if call.tried_before and (written := call.find(Run, run.name)):
-        return present_runs(call, [written])[0]
-    check_backlog(call)
-    call.commit(draft.put(run))
-    return present_run(run, pause=None, slot=None)
-
-
-@route("POST", f"{T}/runs", Need.OPERATOR, 201, 200)
-def create_run(call: Call, body: models.RunRequest) -> models.Run:
-    """The same `key` gives the same run, or 409 if the rest of the request differs."""
-    job = call.job(body.job, body.data)
-    at = body.at or call.received_at + (body.delay or 0 * DAY)
-    run, draft = requested_run(call, body.job, at), Draft()
-    run.data, run.priority, run.request_key = body.data, body.priority, body.key
-    if call.scheduler.transient:
-        return timers.start(call, run, job)
-    if body.key:
-        name = digest(body.key)[:32]
-        fingerprint = digest(json.dumps(body.model_dump(mode="json"), sort_keys=True))[:32]
-        old = call.find(Receipt, name)
-        if old and (earlier := call.find(Run, old.run)):
-            if old.fingerprint != fingerprint:
-                detail = f"key {body.key!r} already gave run {old.run}, for a different request"
-                raise Conflict(detail, "key_reused")
-            call.status = 200
-            return present_runs(call, [earlier])[0]
-        if old:  # Its run has expired, unless this is half of a transaction.
-            draft.check(Run.key_for(call.pk, old.run), None)
-        keep_until = max(at, call.now) + HISTORY + DAY
-        draft.put(
-            Receipt(
-                pk=call.pk,
-                name=name,
-                run=run.name,
-                fingerprint=fingerprint,
-                keep_until=keep_until,
-                version=old.version if old else None,
-            )
-        )
-    return submit(call, run, draft)
 
 
 def runs_of(

@@ -1,14 +1,19 @@
-"""Starting a run on a transient scheduler."""
+"""Starting runs on a transient scheduler."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from pydantic_core import to_json
 
 from tickgate import models
 from tickgate.api.call import Call
-from tickgate.api.presenting import present_run
 from tickgate.engine import transient
 from tickgate.errors import Invalid
-from tickgate.records import Run
+from tickgate.policy.admission import CARRY_BYTES
+from tickgate.records import Job, Run
 
 
-def start(call: Call, run: Run, job: models.JobSpec) -> models.Run:
+def check(call: Call, run: Run, job: models.JobSpec) -> None:
     needs = {
         "key": run.request_key,
         "priority": run.priority,
@@ -20,5 +25,17 @@ def start(call: Call, run: Run, job: models.JobSpec) -> models.Run:
         if asked:
             detail = f"{what} needs a durable scheduler, and {call.scheduler.name!r} is transient"
             raise Invalid(detail, "needs_durable")
-    transient.send(call.engine, call.tenant, run)
-    return present_run(run, pause=None, slot=None)
+
+
+def start(call: Call, runs: list[Run]) -> None:
+    """Those of a short job that are due together share a message."""
+    together: dict[tuple[str, datetime | None], list[list[Run]]] = defaultdict(lambda: [[]])
+    for run in runs:
+        job = call.resolve(run.job, call.find(Job, run.job))
+        small = len(to_json(run.data)) < CARRY_BYTES
+        most = call.system.catalogue.batch_size(run.job, job) if job and small else 1
+        batches = together[run.job if small else run.name, run.look_at]
+        if len(batches[-1]) >= most:
+            batches.append([])
+        batches[-1].append(run)
+    transient.send(call.engine, call.tenant, (each for some in together.values() for each in some))

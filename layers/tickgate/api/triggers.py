@@ -9,11 +9,12 @@ from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call, LostRace
 from tickgate.api.editing import patched, resumed
+from tickgate.api.enqueue import requested_run, submit
 from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, by_name
 from tickgate.api.presenting import present_triggers, trigger_etag
 from tickgate.api.problems import scheduling
 from tickgate.api.routing import T, route
-from tickgate.api.runs import cancel_runs, commit_cancellations, requested_run, runs_of, submit
+from tickgate.api.runs import cancel_runs, commit_cancellations, runs_of
 from tickgate.api.upsert import exclusions_of, pause, stored_trigger, upsert
 from tickgate.engine import tick
 from tickgate.engine.queues import Letter
@@ -139,7 +140,7 @@ def run_trigger(call: Call, name: Name) -> models.Run:
     run = requested_run(call, trigger.spec.job, call.received_at)
     run.origin, run.trigger, run.incarnation = "manual", name, trigger.incarnation
     run.data, run.priority = trigger.spec.data, trigger.spec.priority
-    return submit(call, run, Draft())
+    return submit(call, [run], Draft())[0]
 
 
 @route("DELETE", TRIGGER, Need.OPERATOR, 204, durable=True)

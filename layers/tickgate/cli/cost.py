@@ -27,7 +27,8 @@ def estimate(
     session: Session,
     lone: Annotated[int, _count("Firings a month that come one at a time.")] = 0,
     burst: Annotated[int, _count("Firings a month of short jobs, 20 to a tenant at once.")] = 0,
-    transient: Annotated[int, _count("Timers a month on a transient scheduler.")] = 0,
+    transient: Annotated[int, _count("Transient timers a month, set one at a time.")] = 0,
+    transient_burst: Annotated[int, _count("Transient timers a month, set 20 at once.")] = 0,
     pooled: Annotated[int, _count("Tenants on the shared queue.")] = 0,
     dedicated: Annotated[int, _count("Tenants with a queue of their own.")] = 0,
     triggers: Annotated[int, _count("Triggers stored.")] = 0,
@@ -37,7 +38,12 @@ def estimate(
 
     Only jobs of a few milliseconds are batched: count the firings of longer ones as lone.
     """
-    firings = {"lone": lone, "burst": burst, "transient": transient}
+    firings = {
+        "lone": lone,
+        "burst": burst,
+        "transient": transient,
+        "transient_burst": transient_burst,
+    }
     job_s = sum(firings.values()) * job_ms / 1000
     parts = {
         "idle": cost.idle_month(pooled, dedicated, triggers),

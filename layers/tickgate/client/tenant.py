@@ -21,7 +21,7 @@ from tickgate.errors import Conflict
 from tickgate.jobs import BoundJob
 from tickgate.model import Model
 from tickgate.models.fields import check_json
-from tickgate.models.runs import RunState
+from tickgate.models.runs import RUNS_PER_REQUEST, RunState
 from tickgate.schedules.specs import Schedule
 from tickgate.times import DurationLike, InstantLike, parse_duration
 
@@ -181,6 +181,32 @@ class TenantClient:
         """With a `key`, asking again gives the same run, so the request is retried if it fails."""
         body = self._work(job, data) | given(at=at, delay=delay, key=key, priority=priority)
         return self._ask(models.Run, "POST", "runs", body=body, repeatable=key is not None)
+
+    def enqueue_many(
+        self,
+        jobs: Iterable[JobLike],
+        *,
+        at: InstantLike | None = None,
+        delay: DurationLike | None = None,
+        key: str | None = None,
+        priority: int | None = None,
+    ) -> list[models.Run]:
+        """A run for each job, 25 to a request. With a `key`, the first has `KEY/0`, and so on.
+
+        Each request makes all of its runs or none. If one raises, those before it have been made.
+        """
+        options = given(at=at, delay=delay, priority=priority)
+        items = iter(
+            [
+                self._work(job, None) | options | given(key=key and f"{key}/{number}")
+                for number, job in enumerate(jobs)
+            ]
+        )
+        runs, page = list[models.Run](), models.Page[models.Run]
+        while some := list(islice(items, RUNS_PER_REQUEST)):
+            body = {"items": some}
+            runs += self._ask(page, "POST", "runs", "bulk", body=body, repeatable=bool(key)).items
+        return runs
 
     def run(self, run: RunLike) -> models.Run:
         return self._ask(models.Run, "GET", "runs", _id(run))

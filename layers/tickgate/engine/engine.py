@@ -25,6 +25,7 @@ from tickgate.times import SECOND
 KEYS_PER_WAKE = 1000
 WRITERS_HORIZON = HORIZON + 30 * SECOND
 """Past the tick's, because the tick may not yet see a write in the index."""
+NO_HURRY = 5 * SECOND
 
 SDK = Config(
     connect_timeout=1,
@@ -45,8 +46,13 @@ class Engine:
         self.queues = Queues(self.client("sqs"), settings, self.clock)
         self.telemetry = Telemetry(settings, lambda: self.client("events"))
 
-    def commit(self, draft: Draft, then: Iterable[Letter] = ()) -> bool:
-        """Write, and only then send: `then`, and a wake for each due time within the horizon."""
+    def commit(
+        self, draft: Draft, then: Iterable[Letter] = (), outbox: list[Letter] | None = None
+    ) -> bool:
+        """Write, and only then send: `then`, and a wake for each due time within the horizon.
+
+        Given an `outbox`, it leaves there those that are in no hurry.
+        """
         if not self.store.commit(draft):
             self.telemetry.count("Conflicts")
             return False
@@ -57,7 +63,11 @@ class Engine:
             if fresh and entry and entry.agenda in DUE_SHARDS and entry.at <= now + WRITERS_HORIZON:
                 due.append((record.key, entry.at))
             record.filed = entry
-        self.hint([*then, *wakes_for(due, now)])
+        urgent: list[Letter] = []
+        for letter in (*then, *wakes_for(due, now)):
+            can_wait = letter.at and letter.at > now + NO_HURRY
+            (outbox if can_wait and outbox is not None else urgent).append(letter)
+        self.hint(urgent)
         self.telemetry.report(draft.events)
         return True
 

@@ -1,12 +1,13 @@
 """What an executor does with a message, and what it tells the rest of the system about the code."""
 
 from collections import defaultdict, deque
+from contextlib import suppress
 from statistics import median
 
-from tickgate.engine import transient
 from tickgate.engine.engine import Engine
 from tickgate.engine.shift import Shift
 from tickgate.engine.system import DEFAULT_SCHEDULER
+from tickgate.engine.transient import Stint
 from tickgate.errors import Invalid, Unavailable
 from tickgate.messages import Dispatch, Timer
 from tickgate.records import SYSTEM, Draft, Manifest, Pace, UnreadableError
@@ -26,12 +27,14 @@ class Executor:
 
     def handle(self, message: Dispatch | Timer) -> None:
         if isinstance(message, Timer):
-            return transient.run(self.engine, self.worker, message)
+            attempts = Stint(self.engine, self.worker, message).work()
+            with suppress(Unavailable):  # Raising would run them again.
+                self._learn(attempts)
+            return
         try:
             self._learn(Shift(self.engine, self.worker, message).work())
         except (Unavailable, UnreadableError) as error:
             self.engine.telemetry.fault("shift.failed", message.pk, error, "the audit takes it up")
-        return None
 
     def publish(self) -> list[str]:
         """Write the manifest of the jobs that the code declares."""

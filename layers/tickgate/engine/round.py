@@ -49,28 +49,32 @@ RIGHT_OF_WAY = SECOND / 2
 MAKE_WAY = 2.25 * SECOND
 
 
-class Round:
-    def __init__(self, engine: Engine, wake: Wake) -> None:
-        self.engine, self.wake, self.pk = engine, wake, wake.pk
-        self.load = sum(wake.loads)
-        # While it is stuck it takes fewer and fewer, to find the item that cannot be committed.
-        most = (KEYS_PER_ROUND if self.load <= KEYS_PER_ROUND else FLOOD_KEYS) >> wake.stuck
-        page = max(1, sum(load <= most for load in accumulate(wake.loads)))
-        self.named = [Key(wake.pk, sk) for sk in wake.keys[:page]]
-        self.left = wake.keys[page:]
+def page_of(wake: Wake) -> list[Key]:
+    """While it is stuck it takes fewer and fewer, to find the item that cannot be committed."""
+    loads = wake.loads
+    most = (KEYS_PER_ROUND if sum(loads) <= KEYS_PER_ROUND else FLOOD_KEYS) >> wake.stuck
+    count = max(1, sum(load <= most for load in accumulate(loads)))
+    return [Key(wake.pk, sk) for sk in wake.keys[:count]]
 
-    def play(self) -> Wake | None:
+
+class Round:
+    def __init__(self, engine: Engine, wake: Wake, outbox: list[Letter]) -> None:
+        self.engine, self.wake, self.pk, self.outbox = engine, wake, wake.pk, outbox
+        self.named = page_of(wake)
+        self.left = wake.keys[len(self.named) :]
+
+    def play(self, read_ahead: Snapshot | None) -> Wake | None:
         """Gives the wake for whatever is left to do: the same one, if a race was lost."""
         engine = self.engine
         # The tenant is read first. Whatever is read later is at least as new as its version.
-        scheduler = Address.of(self.pk).scheduler
-        system, items = engine.system.survey(scheduler, [Tenant.key_for(self.pk), *self.named])
+        scheduler, keys = Address.of(self.pk).scheduler, [Tenant.key_for(self.pk), *self.named]
+        system, items = engine.system.survey(scheduler, keys, into=read_ahead)
         tenant, now = items.find(Tenant, self.pk), engine.clock.now()
         if tenant is None:
             return self._discard_strays(items)
         if tenant.deleting or (self.wake.asked_at and self.wake.asked_at < tenant.busy_at):
             return None
-        rival = self.load > FLOOD_KEYS and self.wake.paced_until != tenant.paced_until
+        rival = sum(self.wake.loads) > FLOOD_KEYS and self.wake.paced_until != tenant.paced_until
         if rival and now < tenant.paced_until + RIGHT_OF_WAY:
             # On a whole second, so that those which make way come back together, and merge.
             return self.wake.model_copy(update={"at": (now + MAKE_WAY).replace(microsecond=0)})
@@ -84,6 +88,7 @@ class Round:
         self._read_related([*due, *overdue[:MENDS_PER_ROUND], tenant])
 
         had_lines, unmended = bool(tenant.lines), False
+        batch_in_flight = any(len(slot.runs) > 1 for slot in view.slots.values())
         for slot in overdue[:MENDS_PER_ROUND]:
             unmended |= not self._step(partial(audit.mend, view, slot), 2 * len(slot.runs) + 10)
         self.up_since = now if self.wake.failures else system.up_since(now)
@@ -99,6 +104,9 @@ class Round:
             return Wake(pk=self.pk, at=max(pace, done_at), keys=self.left, paced_until=pace)
         # A run that finished before the line existed sent no wake, so a new line is looked at.
         if tenant.lines and gate.moved and (not had_lines or gate.can_admit()):
+            if batch_in_flight and not had_lines:
+                at = done_at + audit.BRIEF
+                engine.hint([Letter(Wake(pk=self.pk, at=at, asked_at=at), at)])
             return Wake(pk=self.pk, at=done_at, asked_at=done_at)
         return None
 
@@ -136,8 +144,7 @@ class Round:
             elif item.at <= view.now:
                 self.bookings.append(item)
                 self.wanted |= dict.fromkeys(item.keys)
-        ahead = (Key(self.pk, sk) for each in self.bookings for sk in each.related)
-        self.engine.store.read([*self.wanted, *ahead], into=view.items)
+        self._read_related(self.bookings, layers=1)
         return [item for key in self.wanted if (item := self._readable(key)) and self._is_due(item)]
 
     def _is_due(self, item: Record) -> bool:
@@ -265,7 +272,7 @@ class Round:
         draft.put(tenant)
         unsent = [slot for slot in view.to_send if draft.puts.get(slot.key) is slot]
         letters = [Letter(self._dispatch(slot), queue_url=tenant.queue_url) for slot in unsent]
-        return self.engine.commit(draft, then=letters)
+        return self.engine.commit(draft, then=letters, outbox=self.outbox)
 
     def _dispatch(self, slot: Slot) -> Dispatch:
         known = self.view.items | self.view.draft.puts

@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tickgate.engine.engine import Engine
-from tickgate.engine.supervise import Lease, lateness, supervise, task_for
+from tickgate.engine.supervise import BATCH_S, NOT_SHORT_S, Lease, lateness, supervise, task_for
 from tickgate.errors import Unavailable
 from tickgate.messages import Dispatch
 from tickgate.models import JobSpec
 from tickgate.policy import lifecycle
-from tickgate.policy.audit import GRACE, LEASE
+from tickgate.policy.audit import BRIEF, GRACE, LEASE
 from tickgate.policy.view import View
 from tickgate.records import Address, Draft, Key, Run, Slot, Snapshot, Tenant, Trigger
 from tickgate.results import Inventory, Result
@@ -20,10 +20,6 @@ from tickgate.worker.interface import Worker
 CHECK_IN_S = 2.5
 CHECK_IN_AGAIN_S = 0.25
 SLOW_START_S = 1
-BATCH_S = 1
-"""Runs of a batch that have not started by then are handed back."""
-NOT_SHORT_S = 0.25
-"""They are handed back sooner, to travel alone, if one attempt takes this long."""
 FINISH_S = 20
 """How long to keep trying to record an outcome."""
 REDEPLOY = 5 * SECOND
@@ -59,16 +55,21 @@ class Shift:
         if started is None:
             return []
         view, job, runs = started
+        # Another clock admitted these runs, and may be ahead of this one.
+        due_at = max(run.due_at or run.scheduled_for for run in runs)
+        if (early := due_at - self.clock.now()) > 0 * SECOND:
+            self.clock.sleep(min(early, GRACE))
         hand_back_s = self.clock.monotonic_s() + BATCH_S
         for run in runs:
             now_s = self.clock.monotonic_s()
             # If the reply to the start came after the lease, the run may be someone else's.
             if now_s >= self.lease.ends_s or (self.done and now_s >= hand_back_s):
                 break
-            if len(runs) > 1:
+            if self.batched:
                 self.lease.check_in_s = now_s + NOT_SHORT_S
             if self._attempt(run, job).outcome in ("lost", "timed_out") or self.checked_in:
                 break
+        self.worker.rest()
         self._finish()
         code = view.catalogue.code_behind(runs[0].job, job)
         return [(code, done.result) for done in self.done.values() if code]
@@ -124,7 +125,7 @@ class Shift:
                 if self._renew(Draft(), slot, now) and (
                     read_after_start or self.clock.monotonic_s() < read_s + SLOW_START_S
                 ):
-                    self.items = items
+                    self.items, self.batched, self.read_s = items, len(held) > 1, read_s
                     return view, job, held
             except Unavailable:
                 if number >= 2:
@@ -151,11 +152,8 @@ class Shift:
         return True
 
     def _attempt(self, run: Run, job: JobSpec) -> Result:
-        # Another clock admitted the run, and may be ahead of this one.
-        if (early := (run.due_at or run.scheduled_for) - self.clock.now()) > 0 * SECOND:
-            self.clock.sleep(min(early, GRACE))
         started_at = self.clock.now()
-        self.engine.telemetry.started(run, lateness(run, started_at))
+        self.engine.telemetry.started(run, lateness(run, started_at), self.batched)
         result = supervise(
             self.worker,
             task_for(run, job),
@@ -186,9 +184,12 @@ class Shift:
         draft = Draft()
         for name in slot.runs:
             run = items.find(Run, self.pk, name)
-            if name == but or not (run and slot.holds(run)):
+            if name == but:
                 continue
-            if done := self.done.get(name):
+            if not (run and slot.holds(run)):
+                # It is gone, unless it has just been given an item that is not in view yet.
+                draft.check(Run.key_for(self.pk, name), run.version if run else None)
+            elif done := self.done.get(name):
                 lifecycle.conclude(draft, run, *done, slot)
             else:
                 run.alone = self.checked_in
@@ -211,7 +212,8 @@ class Shift:
                     raise
         # Read after the slot is free: a line that formed before then is seen here, and one that
         # forms later is looked at again by the round that forms it.
-        if not self.tenant_cares:
+        brief = self.batched and self.clock.monotonic_s() < self.read_s + BRIEF.total_seconds()
+        if not (self.tenant_cares or brief):
             tenant = self.engine.store.get(Tenant, self.pk)
             self.tenant_cares = bool(tenant and tenant.lines)
         if self.tenant_cares:

@@ -12,6 +12,11 @@ from tickgate.results import Result, Task
 from tickgate.times import format_duration
 from tickgate.worker.interface import Worker
 
+BATCH_S = 1
+"""Runs of a batch that have not started by then are handed back."""
+NOT_SHORT_S = 0.25
+"""They are handed back sooner, to travel alone, if one attempt takes this long."""
+
 
 def task_for(run: Run, job: JobSpec) -> Task:
     scheduler, tenant = Address.of(run.pk)

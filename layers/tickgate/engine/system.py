@@ -39,15 +39,19 @@ class SystemCache:
         self._cached: dict[str, tuple[float, System]] = {}
 
     def survey(
-        self, scheduler: str, keys: Iterable[Key] = (), fresh: bool = False
+        self,
+        scheduler: str,
+        keys: Iterable[Key] = (),
+        fresh: bool = False,
+        into: Snapshot | None = None,
     ) -> tuple[System, Snapshot]:
         """The system's state, and these items, in one request."""
         asked_s = self._clock.monotonic_s()
         until_s, system = self._cached.get(scheduler, (asked_s, None))
         if system and asked_s < until_s and not fresh:
-            return system, self._store.read(keys)
+            return system, self._store.read(keys, into)
         singles = [kind.key_for(SYSTEM) for kind in (Heartbeat, Manifest, Pace)]
-        items = self._store.read([Scheduler.key_for(SYSTEM, scheduler), *singles, *keys])
+        items = self._store.read([Scheduler.key_for(SYSTEM, scheduler), *singles, *keys], into)
         found = items.find(Scheduler, SYSTEM, scheduler)
         if found is None and scheduler == DEFAULT_SCHEDULER:
             found = Scheduler(name=scheduler)

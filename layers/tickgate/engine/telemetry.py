@@ -78,11 +78,14 @@ class Telemetry:
                 subsegment.put_annotation(name, value)
             yield
 
-    def started(self, run: Run, lateness: timedelta) -> None:
+    def started(self, run: Run, lateness: timedelta, batched: bool) -> None:
+        """A run in a batch is over in a moment, so it has only the line that says how it ended."""
         lateness_ms = round(lateness.total_seconds() * 1000)
         if run.due_at:
             self._lateness_ms[self._subject(run.pk)].append(lateness_ms)
-        log(self.logger, "run.started", **about(run), attempt=run.attempt, lateness_ms=lateness_ms)
+        if not batched:
+            fields = {"attempt": run.attempt, "lateness_ms": lateness_ms}
+            log(self.logger, "run.started", **about(run), **fields)
 
     def report(self, events: Iterable[Event]) -> None:
         for action, run in events:

@@ -2,7 +2,7 @@
 
 from tickgate.models.envelopes import Page, Pause, PauseRequest, Problem, Stamp
 from tickgate.models.jobs import Declaration, DeclaredJob, JobOptions, JobSpec, Retry, StoredJob
-from tickgate.models.runs import Attempt, Missed, Run, RunRequest
+from tickgate.models.runs import Attempt, Missed, Run, RunRequest, RunRequests
 from tickgate.models.tenants import (
     AdminKeySpec,
     Allow,
@@ -67,6 +67,7 @@ __all__ = [
     "Retry",
     "Run",
     "RunRequest",
+    "RunRequests",
     "Scheduler",
     "SchedulerPause",
     "SchedulerResume",

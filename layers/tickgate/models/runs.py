@@ -32,6 +32,10 @@ Reason = Literal[
 ]
 
 
+RUNS_PER_REQUEST = 25
+"""With their keys, they fit in one transaction."""
+
+
 class RunRequest(Model):
     job: Name
     data: Data = {}
@@ -45,6 +49,10 @@ class RunRequest(Model):
         if self.at is not None and self.delay is not None:
             raise ValueError("expected `at` or `delay`, got both")
         return self
+
+
+class RunRequests(Model):
+    items: Annotated[list[RunRequest], Field(min_length=1, max_length=RUNS_PER_REQUEST)]
 
 
 class Missed(Model):

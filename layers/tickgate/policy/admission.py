@@ -157,8 +157,7 @@ class Gate:
         """Short jobs share a slot. A run with a past, or that must count, travels alone."""
         if run.alone or run.attempts or not job.recover or self.limits.rate:
             return 1
-        code = self.view.catalogue.code_behind(run.job, job)
-        most = self.view.catalogue.batch_sizes.get(code or "", 1)
+        most = self.view.catalogue.batch_size(run.job, job)
         return ceil(self.per_job[run.job] / ceil(self.per_job[run.job] / most))
 
     def _take_slot(self, run: Run, job: JobSpec, groups: list[str]) -> Slot:

@@ -16,6 +16,9 @@ SETTLED = MINUTE
 """A Query can see half of a transaction, but not of one this old."""
 REST = 3 * SECOND
 """How long the rest of a transaction takes to show, once a part of it has."""
+BRIEF = SECOND / 2
+"""A batch that is over this soon does not look for a line that has formed meanwhile. The round
+that forms one looks again after this long."""
 LONGEST_RESEND = 5 * MINUTE
 
 LOST = Result(outcome="lost", error="the executor stopped checking in")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tickgate.records import Calendar, Job, Key, Record, Run, Slot, Tenant, Trigger, Wait
+from tickgate.records import Booking, Calendar, Job, Key, Record, Run, Slot, Tenant, Trigger, Wait
 
 
 def related(record: Record) -> Iterator[Key]:
@@ -11,6 +11,9 @@ def related(record: Record) -> Iterator[Key]:
         case Tenant():
             jobs = (line.removeprefix("job:") for line in record.lines if line.startswith("job:"))
             yield from (Job.key_for(pk, job) for job in jobs)
+        case Booking():
+            yield from record.keys
+            yield from (Key(pk, sk) for sk in record.related)
         case Trigger():
             yield Job.key_for(pk, record.spec.job)
             yield from (Run.key_for(pk, name) for name in record.open_runs)

@@ -26,6 +26,9 @@ class Catalogue:
             return stored.spec if code is None or code in self.declared else None
         return self.declared[name].spec if name in self.declared else None
 
+    def batch_size(self, name: str, spec: JobSpec) -> int:
+        return self.batch_sizes.get(self.code_behind(name, spec) or "", 1)
+
     @staticmethod
     def code_behind(name: str, spec: JobSpec) -> str | None:
         return (spec.target.job or name) if isinstance(spec.target, PythonTarget) else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from croniter import croniter
 
@@ -16,6 +16,12 @@ from tickgate.schedules.days import MonthDay, Weekday
 from tickgate.schedules.wallclock import date_of, day_of
 
 YEARS = range(1970, 2200)
+
+
+@lru_cache(maxsize=64)
+def _next_time(times: croniter, wall: int) -> int:
+    """The triggers of a burst ask the same. A copy, since a croniter remembers its position."""
+    return int(copy(times).get_next(float, start_time=float(wall - 1)))
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,7 @@ class CronPattern:
     _days_by_shape: dict[tuple[int, int], list[int]] = field(default_factory=dict, compare=False)
 
     def next_wall(self, wall: int) -> int | None:
-        # A croniter remembers its position, and threads share this pattern.
-        wall = int(copy(self._times).get_next(float, start_time=float(wall - 1)))
+        wall = _next_time(self._times, wall)
         day = next(self._days_from(wall // DAY_SECONDS), None)
         if day is None:
             return None

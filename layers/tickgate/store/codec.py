@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from tickgate.models import Attempt, JobSpec, Retry
+from tickgate.models.targets import PythonTarget
 from tickgate.records import Count, Key, Record, Unreadable
 from tickgate.store.item import FORMAT, TTL_ATTRIBUTE
 from tickgate.times import epoch_ms
@@ -28,6 +30,8 @@ def prepare() -> None:
     """Build the validators now, so that the first firing does not wait for them."""
     for kind in KINDS:
         _adapter(kind)
+    for model in (Attempt, JobSpec, PythonTarget, Retry):
+        model.model_rebuild()
 
 
 def encode(record: Record, version: str) -> RawItem:

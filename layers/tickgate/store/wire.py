@@ -3,8 +3,9 @@
 The codec gives and takes items in the very form that goes over the wire.
 """
 
-import json
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 _BULKY = {"TransactWriteItems": "TransactItems", "PutItem": "Item", "BatchGetItem": "RequestItems"}
 
@@ -25,12 +26,12 @@ def _set_aside(params: dict[str, Any], model: Any, context: dict[str, Any], **_:
 
 
 def _put_back(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
-    params["body"] = json.dumps(json.loads(params["body"]) | context["items"]).encode()
+    params["body"] = to_json(from_json(params["body"]) | context["items"])
 
 
 def _parse(
     response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any
 ) -> None:
     if response_dict["status_code"] == 200:
-        customized_response_dict.update(json.loads(response_dict["body"]))
+        customized_response_dict.update(from_json(response_dict["body"]))
         response_dict["body"] = b""

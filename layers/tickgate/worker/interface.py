@@ -17,4 +17,7 @@ class Worker(Protocol):
     def wait(self, until_s: float) -> Result | None:
         """None if the task is still running."""
 
+    def rest(self) -> None:
+        """Lift the last deadline. It outlasts its task, so that a batch need set only one."""
+
     def kill(self) -> None: ...

@@ -1,12 +1,13 @@
 """The executor's side of the worker: a warm process that can be killed at any moment."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from multiprocessing.connection import Pipe, wait
+from multiprocessing.connection import Pipe
 
 from tickgate.results import Inventory, Result, Task
 from tickgate.worker import guard
@@ -61,10 +62,10 @@ class ProcessWorker:
             error = self._child.cause_of_loss()
             self.kill()
             return Result(outcome="lost", error=error)
-        if reply is None:
-            return None
+        return None if reply is None else Result.model_validate_json(reply)
+
+    def rest(self) -> None:
         self.extend(guard.NEVER)
-        return Result.model_validate_json(reply)
 
     def kill(self) -> None:
         if self._child:
@@ -98,6 +99,9 @@ class _Child:
             pass_fds=(theirs.fileno(), logs),
             process_group=self._guard.pid,
         )
+        self._poll = select.poll()
+        for fd in (self.channel, self._printed):
+            self._poll.register(fd, select.POLLIN)
         theirs.close()
         os.close(printing)
         os.close(logs)
@@ -108,18 +112,19 @@ class _Child:
 
     def set_deadline(self, deadline_s: float) -> None:
         assert self._guard.stdin
-        self._deadline_s = deadline_s
-        with suppress(BrokenPipeError):
-            self._guard.stdin.write(guard.ORDER.pack(self._worker.pid, deadline_s))
+        if deadline_s != self._deadline_s:
+            self._deadline_s = deadline_s
+            with suppress(BrokenPipeError):
+                self._guard.stdin.write(guard.ORDER.pack(self._worker.pid, deadline_s))
 
     def receive(self, until_s: float) -> bytes | None:
         """None if nothing came in time. Raises EOFError if the worker is dead."""
         while True:
             left_s = until_s - time.monotonic()
-            ready = wait([self.channel, self._printed], max(0, min(left_s, LIVENESS_S)))
+            ready = dict(self._poll.poll(1000 * max(0, min(left_s, LIVENESS_S))))
             if self._printed in ready:
                 self._relay()
-            if self.channel in ready:
+            if self.channel.fileno() in ready:
                 self._output.end()
                 try:
                     return self.channel.recv_bytes()
