@@ -107,7 +107,11 @@ MUTANTS = {
         "if scheduler.name != DEFAULT_SCHEDULER:",
         "if False:",
     ),
-    "scheduler's tenants": ("api/schedulers.py", "draft.tally(directory, 0, at_most=0)", "pass"),
+    "scheduler's tenants": (
+        "api/schedulers.py",
+        "draft.tally(Listing.partition(call.scheduler.name), 0, at_most=0)",
+        "pass",
+    ),
 }
 
 

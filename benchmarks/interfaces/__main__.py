@@ -1,20 +1,21 @@
-"""Time every route and command on a small and a large scheduler, and each handler's cold start."""
+"""Time every route, command and view on a small and a large scheduler, and each cold start."""
 
 import argparse
 import gc
 from typing import Any
 
 from benchmarks import loopback
-from benchmarks.interfaces import commands, routes, starts
+from benchmarks.interfaces import commands, routes, starts, views
 from benchmarks.interfaces.population import populate
 from benchmarks.interfaces.stopwatch import PATIENCE_S, Stopwatch, Timing
 from benchmarks.metered_kit import deployment
 from benchmarks.tables import figure, table
 
 SMALL = 10
-TOURS = {"routes": routes.tour, "commands": commands.tour}
+TOURS = {"routes": routes.tour, "commands": commands.tour, "views": views.tour}
 PARTS = [*TOURS, "starts"]
 COLUMNS = {
+    "wall_ms": "Time, ms",
     "own_ms": "CPU, ms",
     "emulator_ms": "Emulator, ms",
     "calls": "API calls",
@@ -22,8 +23,9 @@ COLUMNS = {
     "reads": "Read units",
 }
 METHOD = f"""\
-Routes and commands run in one process, over moto, with the admin key. Each pair of figures is for
-{SMALL} and for {{size:,}} tenants, triggers and runs. CPU is Tickgate's own, the API's included.
+The API and commands run in one process, over moto, with the admin key. Each pair of figures is for
+{SMALL} and for {{size:,}} tenants, triggers and runs. Time leaves out the emulator's.
+CPU is Tickgate's own, the API's included and the browser's not. A view is timed until it is drawn.
 Requests are those to the table and the queues. A command is cut after {PATIENCE_S} s of CPU."""
 
 
@@ -59,7 +61,9 @@ def main() -> None:
     if parts := [part for part in TOURS if part in options.only]:
         small, large = _tours(SMALL, parts), _tours(options.size, parts)
         for part in parts:
-            worst = sorted(large[part].items(), key=lambda pair: (not pair[1].cut, -pair[1].own_ms))
+            worst = sorted(
+                large[part].items(), key=lambda pair: (not pair[1].cut, -pair[1].wall_ms)
+            )
             rows = [_row(name, small[part][name], timing) for name, timing in worst]
             print(table([part.title(), *COLUMNS.values()], rows), end="\n\n")
         print(METHOD.format(size=options.size), end="\n\n", flush=True)

@@ -32,6 +32,8 @@ schedulers resume default
 schedulers create new
 schedulers delete new --yes
 tenants list
+tenants list --limit 50
+tenants list --attention
 tenants show acme
 tenants create new --queue pooled
 tenants update acme --concurrency 5
@@ -39,6 +41,7 @@ tenants pause acme
 tenants resume acme
 tenants delete new --yes
 triggers list acme
+triggers list acme --limit 50
 triggers show acme daily-0
 triggers upcoming acme daily-0
 triggers create acme new --job report --cron '{DAILY}'

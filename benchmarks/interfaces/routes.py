@@ -37,6 +37,7 @@ def tour(watch: Stopwatch) -> None:
     ask("POST", "/v1/preview", SCHEDULE)
     for path in (f"{S}/tenants", f"{S}/jobs", f"{T}/triggers", f"{T}/jobs", f"{T}/calendars"):
         ask("GET", path)
+    ask("GET", f"{S}/tenants", query="?attention=true")
     ask("GET", f"{S}/runs", query="?state=failed")
     for query in ("", "?state=failed", "?state=running", "?trigger=daily-0", "?job=broken"):
         ask("GET", f"{T}/runs", query=query)
@@ -64,6 +65,7 @@ def tour(watch: Stopwatch) -> None:
     changed = {"job": "report", "priority": kit.now.minute, **SCHEDULE}
     ask("POST", f"{T}/triggers", {"items": [{"name": f"daily-{n}", **changed} for n in range(10)]})
 
+    ask("POST", f"{T}/runs/bulk", {"items": [{"job": "report", "delay": "1h"}] * 25})
     run = made(f"{T}/runs", {"job": "report", "delay": "1h"})
     ask("GET", RUN, id=run)
     ask("POST", f"{RUN}/cancel", id=run)

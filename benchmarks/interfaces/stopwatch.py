@@ -11,7 +11,7 @@ from moto.core.botocore_stubber import BotocoreStubber
 
 from benchmarks.metered_kit import MeteredKit
 
-PATIENCE_S = 4
+PATIENCE_S = 20
 
 
 class Cut(BaseException):
@@ -22,6 +22,8 @@ class Cut(BaseException):
 class Timing:
     own_ms: float = 0
     """CPU time, which a busy machine distorts less than it does the clock's."""
+    wall_ms: float = 0
+    """On the clock, less the emulator's time."""
     emulator_ms: float = 0
     calls: int = 0
     requests: float = 0
@@ -59,9 +61,10 @@ class Stopwatch:
             patch.object(BotocoreStubber, "process_request", timed),
             patch.object(self.kit, "request", counted),
         ):
-            began_s = time.process_time()
+            began_s, clock_s = time.process_time(), time.perf_counter()
             with suppress(Cut):
                 yield
             timing.own_ms = 1000 * (time.process_time() - began_s) - timing.emulator_ms
+            timing.wall_ms = 1000 * (time.perf_counter() - clock_s) - timing.emulator_ms
         timing.requests, timing.reads = sum(meter.requests.values()), meter.units["reads"]
-        self.timings[name] = min(self.timings.get(name, timing), timing, key=lambda t: t.own_ms)
+        self.timings[name] = min(self.timings.get(name, timing), timing, key=lambda t: t.wall_ms)

@@ -26,6 +26,26 @@ def test_pages_cover_a_collection_once_and_the_last_has_no_next(world, acme):
     ]
 
 
+def test_tenants_that_need_attention_are_listed_without_reading_the_others(world):
+    def listed():
+        return pages(world, "/v1/schedulers/default/tenants?attention=true&limit=2")
+
+    idle, busy, waiting, paused, unready = (world.tenant(f"t{n}") for n in range(5))
+    busy.enqueue(work.bind(seconds=60))
+    waiting.update(limits={"concurrency": 0}), waiting.enqueue(work), paused.pause()
+    world.advance(1)
+    unready.update(queue="dedicated")
+    with world.counting() as requests:
+        assert listed() == [["t2", "t3"], ["t4"]]
+    assert not any(idle.id in str(request.body) for request in requests)
+    assert [each.id for each in world.client.tenants("t3", attention=True)] == ["t3"]
+    assert world.client.get().tenants == 5
+
+    waiting.update(limits={"concurrency": 1}), paused.resume()
+    world.advance(30)
+    assert listed() == [[]]
+
+
 def test_runs_are_listed_newest_first_and_filtered(world, acme):
     start = world.now
     acme.schedule("a", work, Every(60))

@@ -58,9 +58,10 @@ def shell(monkeypatch, tmp_path):
     for name in ("TICKGATE_URL", "TICKGATE_KEY", "TICKGATE_SCHEDULER", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
 
-    def run(line, status=0, typed=None):
+    def run(line, status=0, typed=None, terminal=False):
         monkeypatch.setattr("sys.stdin", io.StringIO() if typed is None else Keyboard(typed))
         out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in "12")
+        out.isatty = lambda: terminal
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
             app(shlex.split(line), prog_name="tickgate")
         # The kit prints its logs and metrics in this process too.

@@ -244,6 +244,29 @@ def test_explain_without_a_trigger_finds_the_ones_in_trouble(cli, acme, tickgate
     assert "tickgate runs retry acme" in cli("explain acme bad").err
 
 
+def test_status_reads_only_the_tenants_that_need_attention_when_there_are_many(
+    cli, acme, tickgate, monkeypatch
+):
+    tickgate.client.tenant("idle"), acme.pause(), tickgate.tick()
+    few = cli("status --json").json
+    monkeypatch.setattr("tickgate.cli.status.SUMMED", 1)
+    many = cli("status --json").json
+    assert (few["tenants"], few["in_flight"], few["held"][0]["id"]) == (2, 0, "acme")
+    assert many == few | {"in_flight": None, "triggers": None}
+    assert "idle" not in cli("status").out + cli("tenants list --attention").out
+
+
+def test_a_listing_is_cut_for_a_terminal_and_whole_for_a_script(cli, acme):
+    item = {"job": "anything", "schedule": {"every": "1d"}}
+    acme.schedule_many({"name": f"t{n:02}", **item} for n in range(60))
+    assert "t59" in cli("triggers list acme").out
+    assert len(cli("triggers list acme -n 2 --json").json) == 2
+
+    shown = cli("triggers list acme", terminal=True)
+    assert "t49" in shown.out and "t50" not in shown.out and "--limit 0" in shown.err
+    assert len(cli("triggers list acme --json", terminal=True).json) == 60
+
+
 def test_status_fails_when_the_ticks_stop(cli, acme, tickgate):
     acme.enqueue("fail")
     tickgate.advance()

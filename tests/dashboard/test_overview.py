@@ -32,6 +32,9 @@ def test_requests_follow_the_page_and_not_the_number_of_tenants(tab, client):
     tab.page.get_by_label("Find by id prefix").fill(" t1")
     expect(tab.rows("Tenants").locator("a")).to_have_text([f"t1{digit}" for digit in range(10)])
     assert tab.page.url.endswith("#/many?prefix=t1")
+    many.tenant("t17").pause()
+    tab.page.get_by_label("Which tenants").select_option(label="Needing attention")
+    expect(tab.rows("Tenants").locator("a")).to_have_text(["t17"])
 
 
 def test_a_prefix_that_is_refused_says_why_and_can_be_corrected(tab, tenant):

@@ -8,19 +8,26 @@ from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, listed
 from tickgate.api.routing import S, route
 from tickgate.engine.system import CACHE, DEFAULT_SCHEDULER
 from tickgate.errors import Conflict, Invalid
-from tickgate.records import SYSTEM, Count, Credential, Draft, Heartbeat, Listing, Scheduler
+from tickgate.records import SYSTEM, Count, Credential, Draft, Listing, Scheduler
 
 MAX_PAUSES = 50
 
 
-def _present(scheduler: Scheduler, heartbeat: Heartbeat | None) -> models.Scheduler:
+def _present(call: Call, scheduler: Scheduler) -> models.Scheduler:
+    heartbeat = call.system.heartbeat
     return models.Scheduler(
         name=scheduler.name,
         store=scheduler.spec.store,
         state="paused" if any(pause.prefix is None for pause in scheduler.pauses) else "active",
         pauses=scheduler.pauses,
+        tenants=_count_tenants(call, scheduler),
         last_tick_at=heartbeat and heartbeat.ticked_at,
     )
+
+
+def _count_tenants(call: Call, scheduler: Scheduler) -> int:
+    directory = Listing.partition(scheduler.name)
+    return call.read([Count.key_for(directory)]).count(directory)
 
 
 def _stored(call: Call) -> Scheduler:
@@ -36,10 +43,9 @@ def _commit_everywhere(call: Call, draft: Draft) -> None:
 
 
 def _require_no_tenants(call: Call, draft: Draft, action: str) -> None:
-    directory = Listing.partition(call.scheduler.name)
-    if tenants := call.read([Count.key_for(directory)]).count(directory):
+    if tenants := _count_tenants(call, call.scheduler):
         raise Conflict(f"delete its {tenants} tenant(s) before you {action}", "scheduler_in_use")
-    draft.tally(directory, 0, at_most=0)
+    draft.tally(Listing.partition(call.scheduler.name), 0, at_most=0)
 
 
 @route("GET", "/v1/schedulers", Need.GLOBAL_ADMIN)
@@ -48,13 +54,14 @@ def list_schedulers(
 ) -> models.Page[models.Scheduler]:
     if call.store.get(Scheduler, SYSTEM, DEFAULT_SCHEDULER) is None:
         call.commit(Draft().put(Scheduler(name=DEFAULT_SCHEDULER)))
-    page, heartbeat = listed(call, Scheduler, SYSTEM, cursor, limit), call.system.heartbeat
-    return models.Page(items=[_present(each, heartbeat) for each in page.items], next=page.next)
+    page = listed(call, Scheduler, SYSTEM, cursor, limit)
+    call.read(Count.key_for(Listing.partition(each.name)) for each in page.items)
+    return models.Page(items=[_present(call, each) for each in page.items], next=page.next)
 
 
 @route("GET", S, Need.ADMIN)
 def get_scheduler(call: Call) -> models.Scheduler:
-    return _present(call.scheduler, call.system.heartbeat)
+    return _present(call, call.scheduler)
 
 
 @route("PUT", S, Need.GLOBAL_ADMIN, 200, 201)
@@ -68,7 +75,7 @@ def put_scheduler(call: Call, body: models.SchedulerSpec) -> models.Scheduler:
         scheduler.spec, scheduler.pauses, draft = body, [], Draft().put(scheduler)
         _require_no_tenants(call, draft, "change its store")
         _commit_everywhere(call, draft)
-    return _present(scheduler, call.system.heartbeat)
+    return _present(call, scheduler)
 
 
 @route("DELETE", S, Need.GLOBAL_ADMIN, 204)
@@ -93,7 +100,7 @@ def pause_scheduler(call: Call, body: models.SchedulerPause) -> models.Scheduler
         raise Invalid(f"prefix: at most {MAX_PAUSES} can be paused at once")
     scheduler.pauses = list(pauses.values())
     _commit_everywhere(call, Draft().put(scheduler))
-    return _present(scheduler, call.system.heartbeat)
+    return _present(call, scheduler)
 
 
 @route("POST", f"{S}/resume", Need.ADMIN, durable=True)
@@ -106,4 +113,4 @@ def resume_scheduler(call: Call, body: models.SchedulerResume) -> models.Schedul
         sweeps = resumed(call, draft, SYSTEM, scheduler.name, pause)
         _commit_everywhere(call, draft)
         call.engine.hint(sweeps)
-    return _present(scheduler, call.system.heartbeat)
+    return _present(call, scheduler)

@@ -7,13 +7,16 @@ from tickgate.api import access
 from tickgate.api.access import Need
 from tickgate.api.call import Call, being_deleted
 from tickgate.api.editing import etag_of, patched, paused, reconsider, resumed
-from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, listed
+from tickgate.api.paging import DEFAULT_LIMIT, Cursor, Limit, cursor_at, listed
 from tickgate.api.routing import S, T, route
 from tickgate.engine import provision, replan
 from tickgate.engine.system import DEFAULT_SCHEDULER
 from tickgate.errors import Invalid
 from tickgate.models.fields import Id
 from tickgate.records import SYSTEM, Address, Count, Draft, Listing, Scheduler, Slot, Tenant, Wait
+from tickgate.records.record import SHARDS
+from tickgate.records.tenant import needing_attention
+from tickgate.store import Page
 from tickgate.tokens import new_token
 
 LINES_SAMPLED = 5
@@ -43,7 +46,6 @@ def _usage(call: Call, tenant: Tenant) -> models.Usage:
 
 def _present(call: Call, tenant: Tenant) -> models.Tenant:
     pause = call.system.pause_over(tenant)
-    unready = tenant.spec.queue == "dedicated" and not tenant.queue_url
     return models.Tenant(
         **dict(tenant.spec),
         id=tenant.address.tenant,
@@ -52,7 +54,7 @@ def _present(call: Call, tenant: Tenant) -> models.Tenant:
         else "paused"
         if pause
         else "provisioning"
-        if unready
+        if tenant.provisioning
         else "active",
         pause=pause,
         usage=_usage(call, tenant),
@@ -69,14 +71,31 @@ def _live(call: Call) -> Tenant:
 
 @route("GET", f"{S}/tenants", Need.ADMIN)
 def list_tenants(
-    call: Call, prefix: Id | None = None, cursor: Cursor | None = None, limit: Limit = DEFAULT_LIMIT
+    call: Call,
+    prefix: Id | None = None,
+    attention: bool = False,
+    cursor: Cursor | None = None,
+    limit: Limit = DEFAULT_LIMIT,
 ) -> models.Page[models.Tenant]:
-    scheduler = call.scheduler.name
-    page = listed(call, Listing, Listing.partition(scheduler), cursor, min(limit, MAX_PAGE), prefix)
-    pks = [Address(scheduler, listing.name).pk for listing in page.items]
+    """With `attention`, only those that have runs in line, or a state of their own but `active`."""
+    scheduler, limit = call.scheduler.name, min(limit, MAX_PAGE)
+    if attention:
+        ids, following = _needing_attention(call, cursor or "", limit, prefix or "")
+    else:
+        page = listed(call, Listing, Listing.partition(scheduler), cursor, limit, prefix)
+        ids, following = [listing.name for listing in page.items], page.next
+    pks = [Address(scheduler, id).pk for id in ids]
     items = call.read(kind.key_for(pk) for pk in pks for kind in (Tenant, Count))
-    tenants = [item for pk in pks if isinstance(item := items[Tenant.key_for(pk)], Tenant)]
-    return models.Page(items=[_present(call, tenant) for tenant in tenants], next=page.next)
+    tenants = (item for pk in pks if isinstance(item := items[Tenant.key_for(pk)], Tenant))
+    shown = [_present(call, each) for each in tenants if each.needs_attention or not attention]
+    return models.Page(items=shown, next=following)
+
+
+def _needing_attention(call: Call, after: str, limit: int, prefix: str) -> Page[str]:
+    lists = (needing_attention(call.scheduler.name, shard) for shard in range(SHARDS))
+    found = {Address.of(key.pk).tenant for each in lists for key in call.store.members(each)}
+    ids = sorted(id for id in found if id > after and id.startswith(prefix))
+    return Page(ids[:limit], cursor_at(ids[limit - 1]) if ids[limit:] else None)
 
 
 @route("GET", T, Need.VIEWER)

@@ -100,6 +100,10 @@ Name = Annotated[str, Argument(metavar="NAME")]
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Shown to whoever asks why.")]
+Limit = Annotated[
+    int | None,
+    Option("--limit", "-n", min=0, metavar="N", help="0 for all. On a terminal, 50 by default."),
+]
 Prefix = Annotated[str | None, Option(metavar="TEXT", help="Only names that start with this.")]
 Data = Annotated[Any, json_object("The job's arguments.")]
 Priority = Annotated[int | None, Option(metavar="N", help="Higher goes first.")]

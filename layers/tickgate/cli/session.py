@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from itertools import islice
 from typing import Annotated, Any, ClassVar, Concatenate, TypeVar
 
 import typer
@@ -26,6 +27,7 @@ from tickgate.schedules.errors import ScheduleError
 T = TypeVar("T")
 
 FAILED, USAGE, NO_ANSWER, TIMED_OUT = 1, 2, 3, 4
+SCREENFUL = 50
 UNWRAPPED = 100_000
 """The width of a pipe, so that a row stays on one line for `grep`."""
 
@@ -84,6 +86,15 @@ class Session:
         if not sys.stdin.isatty():
             raise self.fail(f"{question} There is no terminal to ask at: pass --yes.", status=USAGE)
         typer.confirm(plain(question).plain, abort=True, err=True)
+
+    def first(self, what: str, items: Iterable[T], limit: int | None) -> list[T]:
+        """A listing. Unless asked, people get its first page, and scripts and pipes all of it."""
+        if limit is None:
+            limit = SCREENFUL if sys.stdout.isatty() and not self.as_json else 0
+        found = self.gather(f"Reading {what}", islice(items, limit + 1 if limit else None))
+        if 0 < limit < len(found):
+            self.note(f"these are the first {limit} {what}; --limit 0 lists all")
+        return found[: limit or None]
 
     def gather(self, label: str, items: Iterable[T], total: int | None = None) -> list[T]:
         """Work through them, with a progress bar on a terminal, unless one is showing."""

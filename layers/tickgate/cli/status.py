@@ -16,6 +16,8 @@ app = Typer()
 SILENCE = 3 * MINUTE
 """Ticks come every minute, and each plans this far ahead."""
 SHOWN = 10
+SUMMED = 100
+"""Of more tenants than this, only those that need attention are read."""
 
 
 def tick_trouble(session: Session, scheduler: Scheduler) -> str | None:
@@ -39,15 +41,16 @@ def status(session: Session) -> None:
         tenant = client.tenant(key.tenant).get()
         return session.show({"key": key, "tenant": tenant}, lambda: views.tenant_facts(tenant))
     scheduler = client.get()
-    tenants = session.gather("Reading tenants", client.tenants())
+    few = scheduler.tenants <= SUMMED
+    tenants = session.gather("Reading tenants", client.tenants(attention=not few))
     held = [each for each in tenants if each.usage.waiting or each.state != "active"]
     held.sort(key=lambda tenant: -(tenant.usage.oldest_wait or 0))
     durable = scheduler.store == "durable"
     failures = list(islice(client.failures(now - HOUR), SHOWN)) if durable else []
     totals = {
-        "tenants": len(tenants),
-        "triggers": sum(each.usage.triggers for each in tenants),
-        "in_flight": sum(each.usage.in_flight for each in tenants),
+        "tenants": scheduler.tenants,
+        "triggers": sum(each.usage.triggers for each in tenants) if few else None,
+        "in_flight": sum(each.usage.in_flight for each in tenants) if few else None,
         "waiting": sum(each.usage.waiting for each in tenants),
     }
     trouble = tick_trouble(session, scheduler) if durable else None
@@ -59,8 +62,7 @@ def status(session: Session) -> None:
                 state=state(scheduler.state),
                 paused="; ".join(filter(None, map(pause_of, scheduler.pauses))),
                 last_tick=when(scheduler.last_tick_at, now),
-                tenants=f"{len(tenants):,}, with {counted(totals['triggers'], 'trigger')}",
-                runs=f"{totals['in_flight']:,} in flight, {totals['waiting']:,} waiting",
+                **{name: f"{sum:,}" for name, sum in totals.items() if sum is not None},
                 failures=None if failures else "none in the last hour",
             )
         ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import BadParameter, Option, Typer
 
 from tickgate.cli import views
-from tickgate.cli.arguments import Prefix, Reason, Tenant, Yes, Zone, duration, named
+from tickgate.cli.arguments import Limit, Prefix, Reason, Tenant, Yes, Zone, duration, named
 from tickgate.cli.layout import counted, pause_of
 from tickgate.cli.session import Session, command
 from tickgate.client import ABSENT
@@ -25,9 +25,16 @@ def _patterns(what: str) -> Any:
 
 
 @command(app, "list")
-def list_tenants(session: Session, prefix: Prefix = None) -> None:
+def list_tenants(
+    session: Session,
+    prefix: Prefix = None,
+    attention: Annotated[
+        bool, Option("--attention", help="Only those with runs in line, or that are not active.")
+    ] = False,
+    limit: Limit = None,
+) -> None:
     """List tenants, with their load."""
-    tenants = session.gather("Reading tenants", session.client.tenants(prefix))
+    tenants = session.first("tenants", session.client.tenants(prefix, attention=attention), limit)
     session.show(tenants, lambda: views.tenant_table(tenants))
 
 

@@ -64,9 +64,11 @@ def _facts(trigger: models.Trigger, now: datetime) -> RenderableType:
 
 
 @command(app, "list")
-def list_triggers(session: Session, tenant: Tenant, prefix: takes.Prefix = None) -> None:
+def list_triggers(
+    session: Session, tenant: Tenant, prefix: takes.Prefix = None, limit: takes.Limit = None
+) -> None:
     """List a tenant's triggers."""
-    triggers = session.gather("Reading triggers", session.client.tenant(tenant).triggers(prefix))
+    triggers = session.first("triggers", session.client.tenant(tenant).triggers(prefix), limit)
     rows = (_row(trigger, session.clock.now()) for trigger in triggers)
     headers = "trigger~|state|job~|schedule~|next|last run"
     session.show(triggers, lambda: table(headers, rows, "No triggers."))

@@ -43,8 +43,12 @@ class Client:
         """Another scheduler of the same deployment."""
         return type(self)(scheduler=name, transport=self._http)
 
-    def tenants(self, prefix: str | None = None) -> Iterator[models.Tenant]:
-        return self._http.each(models.Tenant, f"{self._path}/tenants", prefix=prefix)
+    def tenants(
+        self, prefix: str | None = None, *, attention: bool = False
+    ) -> Iterator[models.Tenant]:
+        """With `attention`, only those that have runs in line, or are not active themselves."""
+        path = f"{self._path}/tenants"
+        return self._http.each(models.Tenant, path, prefix=prefix, attention=attention or None)
 
     def schedulers(self) -> Iterator[models.Scheduler]:
         return self._http.each(models.Scheduler, "/v1/schedulers")

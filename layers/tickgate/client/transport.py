@@ -86,6 +86,9 @@ def _plain(value: Any) -> Any:
     return format_instant(value) if isinstance(value, datetime) and value.tzinfo else value
 
 
+LARGEST_PAGE = 1000
+
+
 class Transport:
     def __init__(self, send: Send, key: str, sleep: Callable[[float], None] = time.sleep) -> None:
         if not re.fullmatch(r"[ -~]*", key):  # The HTTP library's own error would quote the key.
@@ -128,14 +131,14 @@ class Transport:
         raise AssertionError
 
     def each(self, item: type[T], path: str, **query: Any) -> Iterator[T]:
-        """Pages are fetched as they are needed."""
-        cursor = None
+        """Pages are fetched as they are needed. Whoever wants a second gets larger ones."""
         while True:
             kind = Page[item]  # type: ignore[valid-type]
-            page = self.request(kind, "GET", path, query=given(**query, cursor=cursor))
+            page = self.request(kind, "GET", path, query=given(**query))
             yield from page.items
-            if not (cursor := page.next):
+            if not page.next:
                 return
+            query |= {"cursor": page.next, "limit": LARGEST_PAGE}
 
 
 _adapters: dict[Any, TypeAdapter[Any]] = {}

@@ -23,6 +23,7 @@ class Scheduler(SchedulerSpec):
     name: str
     state: Literal["active", "paused"]
     pauses: list[Pause]
+    tenants: int
     last_tick_at: Instant | None
 
 

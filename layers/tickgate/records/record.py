@@ -13,7 +13,8 @@ HISTORY = 30 * DAY
 """How long finished runs and the record of changes are kept."""
 
 SYSTEM = "#system"
-DUE_SHARDS = tuple(f"due#{shard}" for shard in range(16))
+SHARDS = 16
+DUE_SHARDS = tuple(f"due#{shard}" for shard in range(SHARDS))
 
 
 class Key(NamedTuple):
@@ -89,8 +90,11 @@ class Record:
     def _due(self, at: datetime | None, held_by: str | None = None) -> Entry | None:
         if at is None:
             return None
-        shard = DUE_SHARDS[zlib.crc32(self.pk.encode()) % len(DUE_SHARDS)]
-        return Entry(held_agenda(held_by) if held_by else shard, at)
+        return Entry(held_agenda(held_by) if held_by else DUE_SHARDS[self._shard], at)
+
+    @property
+    def _shard(self) -> int:
+        return zlib.crc32(self.pk.encode()) % SHARDS
 
 
 @dataclass(kw_only=True)

@@ -15,6 +15,10 @@ from tickgate.tokens import fraction
 QUEUES_AGENDA = "queues"
 
 
+def needing_attention(scheduler: str, shard: int) -> str:
+    return f"#attention#{scheduler}#{shard}"
+
+
 @dataclass(kw_only=True)
 class Tenant(Record):
     """Every round checks and replaces this record, so a tenant's rounds take effect in turn."""
@@ -57,8 +61,21 @@ class Tenant(Record):
         return sum(self.lines.values())
 
     @property
+    def provisioning(self) -> bool:
+        return self.spec.queue == "dedicated" and not self.queue_url
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.lines or self.pause or self.deleting or self.provisioning)
+
+    @property
     def entry(self) -> Entry | None:
         return None if self.deleting else self._due(self.audit_at, self.held_by)
+
+    @property
+    def history(self) -> str | None:
+        listed = needing_attention(self.address.scheduler, self._shard)
+        return listed if self.needs_attention else None
 
 
 @dataclass(kw_only=True)

@@ -20,7 +20,7 @@ class Agenda(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
 
 
 class History(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
-    """The runs of one trigger, in order of time."""
+    """The runs of one trigger, in order of time. Also the tenants that need attention."""
 
     class Meta:
         index_name = "history"

@@ -164,6 +164,15 @@ class Store:
         )
         return Page([key_of(raw) for raw in raws], last and key_of(last).name)
 
+    def members(self, history: str) -> Iterator[Key]:
+        """All that one list of that index holds, in no order. May lag."""
+        index, last = Item.by_history.Meta.index_name, None
+        while True:
+            raws, last = self._query(history, index_name=index, exclusive_start_key=last)
+            yield from map(key_of, raws)
+            if not last:
+                return
+
     def _query(self, hash_key: str, **options: Any) -> tuple[list[RawItem], Any]:
         with _failing_closed():
             reply = self._table.query(hash_key, **options)

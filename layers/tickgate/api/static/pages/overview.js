@@ -16,7 +16,7 @@ import {
   when,
 } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
-import { pager, table, textFilter } from "../parts/listing.js";
+import { choiceFilter, pager, table, textFilter } from "../parts/listing.js";
 import { failureTable } from "../parts/run-rows.js";
 
 const TENANTS = 25;
@@ -24,25 +24,27 @@ const FAILURES = 50;
 const FAILURES_LISTED = 5;
 const TICK_OVERDUE_S = 180;
 const LATE_S = 5;
+const WHICH = { "": "All tenants", true: "Needing attention" };
 
-export async function overviewPage({ scheduler: name, query: { prefix, cursor } }) {
+export async function overviewPage({ scheduler: name, query: { prefix, attention, cursor } }) {
   const [scheduler, tenants, failures] = await Promise.all([
     get(`/${name}`),
-    list(`/${name}/tenants`, { prefix, cursor, limit: TENANTS }),
+    list(`/${name}/tenants`, { prefix, attention, cursor, limit: TENANTS }),
     list(`/${name}/runs`, { limit: FAILURES }),
   ]);
   const subject = ({ prefix }) => (prefix ? `Tenants starting with ${prefix}` : "Scheduler");
-  const empty = prefix ? "No tenant's id starts with that." : "No tenant has been onboarded yet.";
+  const none = prefix ? "No tenant's id starts with that." : "No tenant has been onboarded yet.";
+  const empty = attention ? "None is waiting, paused or being changed." : none;
   return [
     heading({ title: "Overview", state: scheduler.state, about: `${name} · ${scheduler.store}` }),
     h(
       "div.notices",
       scheduler.pauses.map((pause) => pauseNotice(pause, subject(pause))),
     ),
-    summary(tenants, Boolean(prefix || cursor || tenants.next), scheduler),
+    summary(tenants, Boolean(prefix || attention || cursor || tenants.next), scheduler),
     card(
       "Tenants",
-      textFilter("prefix", "Find by id prefix"),
+      [choiceFilter("attention", "Which tenants", WHICH), textFilter("prefix", "Find by id prefix")],
       tenantTable(tenants, name, empty),
       pager(tenants),
     ),
