@@ -8,6 +8,7 @@ from moto.dynamodb.models import dynamodb_backends
 from moto.dynamodb.models.utilities import dynamo_json_dump
 
 from tickgate import Abort, Context, Cron, Jobs
+from tickgate.records import Draft, Listing
 from tickgate_local.kit import Kit
 from tickgate_local.variables import REGION
 
@@ -36,6 +37,9 @@ def populate(kit: Kit, size: int) -> None:
     good, bad = acme.run_now("daily-0").id, acme.enqueue(broken).id
     kit.advance("5m")
     _copy(kit, "other-00000", (f"other-{number:05}" for number in range(1, size - 1)))
+    directory = Draft()
+    directory.tally(Listing.partition("default"), size - 2)
+    kit.engine.commit(directory)
     failures = size // FAILING_SHARE
     for run, count in ((good, size - failures), (bad, failures)):
         _copy(kit, run, (f"{run[:-6]}{number:06x}" for number in range(1, count)))
