@@ -267,6 +267,13 @@ def test_a_listing_is_cut_for_a_terminal_and_whole_for_a_script(cli, acme):
     assert len(cli("triggers list acme --json", terminal=True).json) == 60
 
 
+def test_a_long_listing_has_the_lines_of_a_short_one(cli, acme):
+    item = {"job": "anything", "schedule": {"every": "1d"}}
+    acme.schedule_many({"name": f"t{n:03}", **item} for n in range(501))
+    short, long = (cli(f"triggers list acme -n {n}").out.splitlines() for n in (3, 0))
+    assert len(long) == 502 and long[:4] == [line.rstrip() for line in short]
+
+
 def test_status_fails_when_the_ticks_stop(cli, acme, tickgate):
     acme.enqueue("fail")
     tickgate.advance()

@@ -81,6 +81,17 @@ def test_one_that_cannot_be_read_keeps_its_place_and_stops_no_other(world, acme)
     assert fired(world) == once_each
 
 
+@pytest.mark.parametrize("count", [6, 130])
+def test_they_fire_though_their_bookings_are_damaged(world, acme, count):
+    once_each = book(world, acme, count)
+    for booking in world.table.records(Booking):
+        whole = world.table.raw(*booking.key)
+        whole.pop("packed", None)
+        world.table.write(None, whole | {"body": {"S": "{"}})
+    world.advance("62m")
+    assert fired(world) == once_each
+
+
 def test_one_whose_write_is_always_refused_stops_no_other(world, acme):
     once_each = book(world, acme)
     world.table.locked.add(Trigger.key_for(PK, "t2"))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.world.actors import Crash
-from tests.world.staging import finish, start
+from tests.world.staging import finish, show_last, start
 from tests.world.work import work
 from tickgate import At, Every, messages
 from tickgate.records import Run, Slot
@@ -63,6 +63,15 @@ def test_it_is_found_though_it_finishes_between_two_reads(world, acme, reserved)
     world.before(
         lambda request: request.operation == "Query", lambda: (world.release(), world.advance(6))
     )
+    assert acme.run(reserved).state == "succeeded"
+
+
+def test_it_is_found_when_its_slot_has_gone_and_its_item_is_not_yet_visible(world, acme, reserved):
+    show_last(world, finish, Run, seconds=0.1)
+    world.release()
+    while world.table.records(Slot):
+        world.advance(0.05)
+    assert not world.table.records(Run)
     assert acme.run(reserved).state == "succeeded"
 
 

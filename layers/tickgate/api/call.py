@@ -98,6 +98,8 @@ class Call:
         if kind is Run:
             self.runs([name])
         if (found := self.find(kind, name)) is None:
+            if kind is Run:  # It may be between its slot and its item. Only a transaction can tell.
+                self.commit(Draft(checks={Run.key_for(self.pk, name): None}))
             what = kind.KIND.lower()
             raise NotFound(
                 f"tenant {self.address.tenant!r} has no {what} {name!r}", f"{what}_not_found"

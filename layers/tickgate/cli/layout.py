@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
@@ -20,6 +21,8 @@ _COLOURS = {
     "dim": "finished cancelled",
 }
 _STYLES = {word: style for style, words in _COLOURS.items() for word in words.split()}
+LONG = 500
+"""A table with more rows is only padded: fitting it to the terminal would take seconds."""
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -95,6 +98,9 @@ def table(headers: str, rows: Iterable[Sequence[object]], empty: str = "") -> Re
         return plain(empty, "dim")
     names = headers.split("|")
     kept = [index for index in range(len(names)) if any(row[index] for row in cells)]
+    if len(cells) > LONG:
+        heads = [plain(name.rstrip("~").upper()) for name in names]
+        return _padded([[row[at].plain for at in kept] for row in (heads, *cells)])
     columns = (
         Column(names[at].rstrip("~").upper(), no_wrap=not names[at].endswith("~"), overflow="fold")
         for at in kept
@@ -103,6 +109,12 @@ def table(headers: str, rows: Iterable[Sequence[object]], empty: str = "") -> Re
     for row in cells:
         grid.add_row(*(row[index] for index in kept))
     return grid
+
+
+def _padded(rows: list[list[str]]) -> Text:
+    rows = [[cell.replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return Text("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
 
 
 def facts(**named: object) -> Table:

@@ -1,5 +1,6 @@
 """Working out fire times again, after a tenant's time zone or one of its calendars changed."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from tickgate.engine.engine import Engine
@@ -14,11 +15,11 @@ PAUSE = SECOND
 """Between pages, since each may take half of what the partition can write in that time."""
 
 
-def request(engine: Engine, draft: Draft, pk: str) -> None:
+def request(engine: Engine, draft: Draft, pk: str, refile: bool = False) -> None:
     """Commit this with the change itself, so that the walk cannot be forgotten."""
     look_at = engine.clock.now() + PAUSE
     walk = engine.store.get(Replan, pk) or Replan(pk=pk, look_at=look_at)
-    walk.cursor, walk.look_at = None, look_at
+    walk.cursor, walk.look_at, walk.refile = None, look_at, walk.refile or refile
     draft.put(walk)
 
 
@@ -39,12 +40,12 @@ def step(engine: Engine, pk: str) -> None:
         cursor = page.next
         for trigger in triggers:
             name = trigger.spec.calendar
-            try:
+            if walk.refile:
+                draft.put(trigger)
+            with suppress(ScheduleError, UnreadableError):  # The round that fires it reports that.
                 calendar = items.find(Calendar, pk, name) if name else None
                 if _replan(trigger, tenant.spec.timezone, calendar.spec if calendar else None, now):
                     draft.put(trigger)
-            except (ScheduleError, UnreadableError):
-                continue  # The round that fires it reports that.
             if not draft.has_room(100 - PAGE):
                 cursor = trigger.name
                 break

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
+from tickgate.engine import replan
 from tickgate.engine.engine import Engine
 from tickgate.engine.queues import Letter
 from tickgate.messages import Dispatch, Wake
@@ -139,7 +140,12 @@ class Round:
         view, self.wanted = self.view, dict[Key, None]()
         self.bookings: list[Booking] = []
         for key in self.named:
-            if not isinstance(item := view.items[key], Booking):
+            item = view.items[key]
+            if key.sk.startswith(Booking.KIND) and isinstance(item, Unreadable) and not item.newer:
+                remedy = "its triggers are put on the agenda again"
+                self.engine.telemetry.fault("booking.dropped", self.pk, item.problem, remedy)
+                replan.request(self.engine, view.draft.delete(item), self.pk, refile=True)
+            elif not isinstance(item, Booking):
                 self.wanted[key] = None
             elif item.at <= view.now:
                 self.bookings.append(item)

@@ -104,6 +104,8 @@ class Replan(Record):
 
     look_at: datetime
     cursor: str | None = None
+    refile: bool = False
+    """A booking was damaged, so each trigger is written again, to take a place of its own."""
 
     @property
     def entry(self) -> Entry | None:
