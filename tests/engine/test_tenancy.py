@@ -214,7 +214,7 @@ def test_the_tick_moves_past_a_backlogged_tenant(world, monkeypatch):
     monkeypatch.setattr("tickgate.engine.tick.PAGE", 20)
     monkeypatch.setattr("tickgate.engine.tick.KEYS_PER_WAKE", 10)
     monkeypatch.setattr("tickgate.engine.tick.MAX_OVERDUE", 30)
-    monkeypatch.setattr("tickgate.records.record.DUE_SHARDS", ("due#0",))
+    monkeypatch.setattr("tickgate.records.record.SHARDS", 1)
     for _ in range(70):
         world.tenant("flood").enqueue(work)
     world.clock.sleep(SECOND)
