@@ -57,6 +57,7 @@ MUTANTS = {
     ),
     "pause of a carried run": ("api/upsert.py", "if trigger.carrier:", "if False:"),
     "backfill's carrier": ("api/backfill.py", "call.open_runs(draft, trigger)", "pass"),
+    "run between slot and item": ("api/call.py", "if kind is Run:  #", "if False:  #"),
     "eraser's rest": ("engine/erase.py", "if tenant.audit_at:", "if False:"),
     "booking's trigger": (
         "policy/booking.py",
