@@ -1,4 +1,4 @@
-"""What each function may do: all of it, in one place."""
+"""What each function may do."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,11 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sqs as sqs
 
-from tickgate.store.item import Agenda, History
+from tickgate.engine.needs import NEEDS, Needs
 from tickgate_cdk.queues import Queues
 from tickgate_cdk.statements import acknowledge, statement, wildcard
 
 KEYS_PARTITIONS = "#keys#*"
-# A transaction has no action of its own: it is judged by these. Nothing may Scan, which names
-# no partition and so would pass any condition on one.
-READ_AND_WRITE = "GetItem BatchGetItem Query PutItem UpdateItem DeleteItem ConditionCheckItem"
 # AWS has one such action, which covers batches. Emulators that enforce IAM name a second.
 SEND = "SendMessage*"
 
@@ -27,31 +24,27 @@ class Permissions:
     bus: events.IEventBus
 
     def of_api(self, api: lambda_.Function) -> None:
-        self._table(api, READ_AND_WRITE, Agenda.Meta.index_name, History.Meta.index_name)
-        self._send(api, self.queues.wake, self.queues.transient, self.queues.provision)
+        self._grant(api, NEEDS["api"])
         self.bus.grant_put_events_to(api)
 
     def of_acquirer(self, acquirer: lambda_.Function) -> None:
-        self._table(acquirer, READ_AND_WRITE, Agenda.Meta.index_name)
+        self._grant(acquirer, NEEDS["acquirer"])
         self._deny_keys(acquirer, "*")
-        self._send(acquirer, self.queues.wake, self.queues.pooled, self.queues.provision)
         self._dedicated_queues(acquirer, SEND)
         self.bus.grant_put_events_to(acquirer)
 
     def of_executor(self, executor: lambda_.Function, *, in_vpc: bool) -> None:
-        self._table(executor, "GetItem BatchGetItem PutItem DeleteItem")
+        self._grant(executor, NEEDS["executor"])
         self._deny_keys(executor, "*")
-        self._send(executor, self.queues.wake, self.queues.transient)
         self._dedicated_queues(executor, "ReceiveMessage DeleteMessage GetQueueAttributes")
         self.bus.grant_put_events_to(executor)
         if in_vpc:
             self._network_interfaces(executor)
 
     def of_provisioner(self, provisioner: lambda_.Function, executor: lambda_.Function) -> None:
-        self._table(provisioner, READ_AND_WRITE)
+        self._grant(provisioner, NEEDS["provisioner"])
         # It erases a deleted tenant's keys, and has no business making one.
         self._deny_keys(provisioner, "PutItem UpdateItem")
-        self._send(provisioner, self.queues.provision, self.queues.wake)
         self._dedicated_queues(
             provisioner, "CreateQueue GetQueueUrl GetQueueAttributes SetQueueAttributes DeleteQueue"
         )
@@ -64,13 +57,14 @@ class Permissions:
         # `_mappings` has acknowledged "*".
         lifecycle.add_to_role_policy(statement("sqs: ListQueues", ["*"]))
 
-    def _table(self, function: lambda_.Function, actions: str, *indexes: str) -> None:
+    def _grant(self, function: lambda_.Function, needs: Needs) -> None:
         arn = self.table.table_arn
-        function.add_to_role_policy(statement(f"dynamodb: {actions}", [arn]))
-        for index in indexes:
+        function.add_to_role_policy(statement(f"dynamodb: {needs.table}", [arn]))
+        for index in needs.indexes.split():
             function.add_to_role_policy(statement("dynamodb: Query", [f"{arn}/index/{index}"]))
         if self.table.encryption_key:
             self.table.encryption_key.grant_decrypt(function)
+        self._send(function, *(getattr(self.queues, name) for name in needs.queues.split()))
 
     def _deny_keys(self, function: lambda_.Function, actions: str) -> None:
         any_key = {"ForAnyValue:StringLike": {"dynamodb:LeadingKeys": [KEYS_PARTITIONS]}}

@@ -170,8 +170,8 @@ def test_a_careless_grant_does_not_open_tickgates_own_resources_to_jobs(iam):
 def test_the_executor_and_the_acquirer_are_denied_the_keys(iam):
     table, key = iam.arn("FullTable"), keys("#keys#abc")
     everyone = {"Api", "Acquirer", "Executor", "Provisioner"}
-    assert iam.who_may("dynamodb:GetItem", table, keys("default#acme")) == everyone
-    assert iam.who_may("dynamodb:GetItem", table, key) == {"Api", "Provisioner"}
+    assert iam.who_may("dynamodb:BatchGetItem", table, keys("default#acme")) == everyone
+    assert iam.who_may("dynamodb:BatchGetItem", table, key) == {"Api", "Provisioner"}
     assert iam.who_may("dynamodb:Query", table, key) == {"Api", "Provisioner"}
     assert iam.who_may("dynamodb:PutItem", table, key) == {"Api"}
     assert iam.who_may("dynamodb:UpdateItem", table, key) == {"Api"}
@@ -191,7 +191,9 @@ def test_each_role_has_only_its_part_in_a_dedicated_queue(iam):
 
 def test_one_deployment_cannot_touch_anothers(iam):
     assert iam.who_may("sqs:DeleteQueue", iam.dedicated_queue("Plain")) == set()
-    assert iam.who_may("dynamodb:GetItem", iam.arn("PlainTable"), keys("default#acme")) == set()
+    assert (
+        iam.who_may("dynamodb:BatchGetItem", iam.arn("PlainTable"), keys("default#acme")) == set()
+    )
     mapping = f"arn:aws:lambda:{WHERE}:event-source-mapping:1"
     for construct, creators, deleters in (
         ("Full", {"Provisioner"}, {"Provisioner", "Lifecycle"}),

@@ -5,6 +5,7 @@ import json
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from tests.world import roles
 from tests.world.actors import ActorClock
 from tests.world.table import Table
 from tests.world.work import TimedWorker, jobs
@@ -34,6 +35,7 @@ class World(Kit):
         """Kinds of message that are kept in `held` instead of being delivered."""
         self._caches = [SystemCache(self.engine.store, self.clock) for _ in range(3)]
         self._watch_faults()
+        roles.enforce(self.engine)
         self.use(jobs)
 
     def _watch_faults(self):
@@ -98,6 +100,10 @@ class World(Kit):
             Kit.deliver(environment, posted, *more)
         finally:
             worker.kill()
+
+    def request(self, *request):
+        with roles.acting_as("api"):
+            return super().request(*request)
 
     def release(self):
         held, self.held, self.holding = self.held, [], ()
