@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.world.actors import Crash
 from tests.world.staging import claim
 from tickgate import Cron
 from tickgate.records import Booking, Trigger
@@ -43,6 +44,19 @@ def test_they_are_found_after_the_queues_are_purged(world, acme):
     world.advance("58m")
     world.purge_queues()
     world.advance("5m")
+    assert fired(world) == once_each
+
+
+def test_those_that_a_round_has_no_room_for_stay_booked(world, acme):
+    once_each = book(world, acme, 40)
+    world.batch("work", 1)
+
+    def commit_and_die(request):
+        world.table.execute(request)
+        raise Crash
+
+    world.intercept(claim, commit_and_die)
+    world.advance("65m")
     assert fired(world) == once_each
 
 

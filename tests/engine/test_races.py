@@ -619,3 +619,14 @@ def test_a_backfill_that_sees_the_trigger_move_but_not_its_run_does_not_repeat_i
     world.spawn("api", lambda: acme.backfill("t", start, world.now))
     world.advance(30)
     assert len(world.executions) == 1
+
+
+def test_a_backfill_that_sees_the_trigger_move_but_not_a_merge_does_not_repeat_it(world, acme):
+    last = world.now + 30 * SECOND
+    acme.schedule("t", work.bind(seconds=25), Every(10), end_at=last)
+    world.advance(29)
+    show_last(world, claim, Run, seconds=0.5)
+    world.advance(1.1)
+    world.spawn("api", lambda: acme.backfill("t", last, last))
+    world.advance(90)
+    assert [run.scheduled_for for run in acme.runs()].count(last) == 1
