@@ -37,7 +37,7 @@ def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Bac
         occurrences = _occurrences(timetable, body.start, min(body.end, call.now))
     _check_remembered(call, trigger, occurrences)
     draft = Draft()
-    call.open_runs(draft, trigger)
+    call.open_runs(draft, trigger)  # Reads one that a slot carries, and checks that slot.
     served = _served(call, trigger, occurrences)
     missing = [at for at in occurrences if at not in served]
     check_backlog(call, adding=len(missing))

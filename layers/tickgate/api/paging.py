@@ -8,6 +8,7 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, Field
 
 from tickgate.api.call import Call
+from tickgate.models.envelopes import LARGEST_PAGE
 from tickgate.records import Record, Unreadable
 from tickgate.records.draft import R
 from tickgate.store import Page
@@ -30,7 +31,7 @@ def _position(cursor: str) -> str:
 
 
 Cursor = Annotated[str, AfterValidator(_position)]
-Limit = Annotated[int, Field(ge=1, le=1000)]
+Limit = Annotated[int, Field(ge=1, le=LARGEST_PAGE)]
 DEFAULT_LIMIT = 100
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Annotated
 
 from rich.text import Text
@@ -43,16 +43,13 @@ def list_runs(
     else:
         watched = partial(session.client.failures, since)
         runs = watched()
-    found = session.gather("Reading runs", islice(runs, limit + 1 if limit else None))
-    shown = found[: limit or None]
-    if follow:
-        # To see a run enter a state, it has to be watched beforehand.
-        for run in chain(reversed(shown), changes(session, watched, shown)):
-            if wanted in (None, run.state):
-                session.show(run, partial(_line, run))
-    session.show(shown, lambda: views.run_table(shown, across_tenants=tenant is None))
-    if len(found) > len(shown):
-        session.note(f"these are the latest {limit}; --limit 0 lists all")
+    with session.listing("runs", runs, limit, end="latest") as shown:
+        if follow:
+            # To see a run enter a state, it has to be watched beforehand.
+            for run in chain(reversed(shown), changes(session, watched, shown)):
+                if wanted in (None, run.state):
+                    session.show(run, partial(_line, run))
+        session.show(shown, lambda: views.run_table(shown, across_tenants=tenant is None))
 
 
 def _line(run: models.Run) -> Text:

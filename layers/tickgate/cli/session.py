@@ -87,14 +87,17 @@ class Session:
             raise self.fail(f"{question} There is no terminal to ask at: pass --yes.", status=USAGE)
         typer.confirm(plain(question).plain, abort=True, err=True)
 
-    def first(self, what: str, items: Iterable[T], limit: int | None) -> list[T]:
-        """A listing. Unless asked, people get its first page, and scripts and pipes all of it."""
+    @contextmanager
+    def listing(
+        self, what: str, items: Iterable[T], limit: int | None, end: str = "first"
+    ) -> Iterator[list[T]]:
+        """Unless asked, people get its first page, and scripts and pipes all of it."""
         if limit is None:
             limit = SCREENFUL if sys.stdout.isatty() and not self.as_json else 0
         found = self.gather(f"Reading {what}", islice(items, limit + 1 if limit else None))
+        yield found[: limit or None]
         if 0 < limit < len(found):
-            self.note(f"these are the first {limit} {what}; --limit 0 lists all")
-        return found[: limit or None]
+            self.note(f"these are the {end} {limit} {what}; --limit 0 lists all")
 
     def gather(self, label: str, items: Iterable[T], total: int | None = None) -> list[T]:
         """Work through them, with a progress bar on a terminal, unless one is showing."""

@@ -62,7 +62,7 @@ def status(session: Session) -> None:
                 state=state(scheduler.state),
                 paused="; ".join(filter(None, map(pause_of, scheduler.pauses))),
                 last_tick=when(scheduler.last_tick_at, now),
-                **{name: f"{sum:,}" for name, sum in totals.items() if sum is not None},
+                **{name: f"{total:,}" for name, total in totals.items() if total is not None},
                 failures=None if failures else "none in the last hour",
             )
         ]

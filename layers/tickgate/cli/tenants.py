@@ -34,8 +34,9 @@ def list_tenants(
     limit: Limit = None,
 ) -> None:
     """List tenants, with their load."""
-    tenants = session.first("tenants", session.client.tenants(prefix, attention=attention), limit)
-    session.show(tenants, lambda: views.tenant_table(tenants))
+    found = session.client.tenants(prefix, attention=attention)
+    with session.listing("tenants", found, limit) as tenants:
+        session.show(tenants, lambda: views.tenant_table(tenants))
 
 
 @command(app, "show")

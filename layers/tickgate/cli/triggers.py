@@ -68,10 +68,11 @@ def list_triggers(
     session: Session, tenant: Tenant, prefix: takes.Prefix = None, limit: takes.Limit = None
 ) -> None:
     """List a tenant's triggers."""
-    triggers = session.first("triggers", session.client.tenant(tenant).triggers(prefix), limit)
-    rows = (_row(trigger, session.clock.now()) for trigger in triggers)
     headers = "trigger~|state|job~|schedule~|next|last run"
-    session.show(triggers, lambda: table(headers, rows, "No triggers."))
+    found = session.client.tenant(tenant).triggers(prefix)
+    with session.listing("triggers", found, limit) as triggers:
+        rows = (_row(trigger, session.clock.now()) for trigger in triggers)
+        session.show(triggers, lambda: table(headers, rows, "No triggers."))
 
 
 @command(app, "show")

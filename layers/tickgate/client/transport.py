@@ -24,7 +24,7 @@ from tickgate.errors import (
     error_for,
 )
 from tickgate.model import FROM_TICKGATE
-from tickgate.models import Page
+from tickgate.models.envelopes import LARGEST_PAGE, Page
 from tickgate.times import format_duration, format_instant
 from tickgate.tokens import chance
 
@@ -84,9 +84,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, timedelta) and value >= timedelta(0):
         return format_duration(value)
     return format_instant(value) if isinstance(value, datetime) and value.tzinfo else value
-
-
-LARGEST_PAGE = 1000
 
 
 class Transport:

@@ -8,6 +8,8 @@ from tickgate.times import Instant
 
 T = TypeVar("T")
 
+LARGEST_PAGE = 1000
+
 
 class Page(Model, Generic[T]):
     """A page may be short, or empty, and still have a `next`."""
