@@ -28,6 +28,10 @@ work = jobs.job("work", retry=Retry(jitter=False), timeout="14m")(_work)
 once = jobs.job("once", retry=Retry(attempts=1), recover=False)(_work)
 serial = jobs.job("serial", concurrency=1)(_work)
 report = jobs.job("report", group="reports")(_work)
+query = jobs.job("query", shared_limits=["db"], timeout="14m")(_work)
+call = jobs.job("call", shared_limits=["vendor"])(_work)
+both = jobs.job("both", shared_limits=["db", "vendor"])(_work)
+keyed = jobs.job("keyed", concurrency=1, concurrency_by="customer", timeout="14m")(_work)
 brief = jobs.job("brief", timeout="3s", retry=Retry(attempts=2, delay=1))(_work)
 
 

@@ -187,9 +187,7 @@ class World(Kit):
 
     def assert_settled(self):
         """Nothing is held, in line, or on its way."""
-        left = [
-            key for key in self.table.all_keys() if key.sk.split("#")[0] in ("SLOT", "SEAT", "WAIT")
-        ]
-        assert not left
+        passing = ("SLOT", "SEAT", "WAIT", "PERMIT", "ASK", "DEBOUNCED")
+        assert not [key for key in self.table.all_keys() if key.sk.split("#")[0] in passing]
         assert not self.mailbox
         assert not self.clock.sleepers

@@ -34,6 +34,7 @@ from tickgate.api.routes import (
     runs,  # noqa: F401
     schedulers,  # noqa: F401
     service,  # noqa: F401
+    shared_limits,  # noqa: F401
     tenants,  # noqa: F401
     triggers,  # noqa: F401
 )

@@ -1,6 +1,6 @@
 """The keyword arguments of the client's writes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from tickgate import models
@@ -10,6 +10,7 @@ from tickgate.models.triggers import Misfire, Overlap
 from tickgate.schedules.specs import Schedule
 
 RunLike = models.Run | str
+DebounceLike = models.Debounce | Mapping[str, Any]
 
 
 class TenantOptions(TypedDict, total=False):
@@ -17,6 +18,7 @@ class TenantOptions(TypedDict, total=False):
     queue: Literal["dedicated", "pooled"]
     timezone: str
     allow: models.Allow | Mapping[str, Any]
+    weight: int
 
 
 class TriggerOptions(TypedDict, total=False):
@@ -44,3 +46,5 @@ class JobOptions(TypedDict, total=False):
     recover: bool
     group: str | None
     concurrency: int | None
+    concurrency_by: str | None
+    shared_limits: Sequence[str]

@@ -1,6 +1,6 @@
 """The client of one scheduler."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -85,6 +85,31 @@ class Client:
     def resume(self, *, prefix: str | None = None) -> models.Scheduler:
         body = given(prefix=prefix)
         return self._http.request(models.Scheduler, "POST", f"{self._path}/resume", body)
+
+    def put_shared_limit(
+        self,
+        name: str,
+        *,
+        concurrency: int | None = None,
+        rate: models.Rate | Mapping[str, Any] | None = None,
+        etag: str | None = None,
+    ) -> models.SharedLimit:
+        """Create or replace a limit on all tenants' runs of the jobs that name it."""
+        body = given(concurrency=concurrency, rate=rate)
+        return self._http.request(models.SharedLimit, "PUT", self._limit(name), body, etag=etag)
+
+    def shared_limit(self, name: str) -> models.SharedLimit:
+        return self._http.request(models.SharedLimit, "GET", self._limit(name))
+
+    def shared_limits(self) -> Iterator[models.SharedLimit]:
+        return self._http.each(models.SharedLimit, f"{self._path}/shared-limits")
+
+    def delete_shared_limit(self, name: str, *, etag: str | None = None) -> None:
+        """The runs of jobs that still name it wait until it is made again."""
+        self._http.request(type(None), "DELETE", self._limit(name), etag=etag)
+
+    def _limit(self, name: str) -> str:
+        return f"{self._path}/shared-limits/{segment(name)}"
 
     def preview(
         self, schedule: Schedule, *, after: InstantLike | None = None, count: int = 5

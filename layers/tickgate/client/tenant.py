@@ -12,6 +12,7 @@ from tickgate import models
 from tickgate.base.times import DurationLike, InstantLike, parse_duration
 from tickgate.base.validation import Model
 from tickgate.client.options import (
+    DebounceLike,
     JobOptions,
     RunLike,
     TenantOptions,
@@ -202,9 +203,11 @@ class TenantClient:
         delay: DurationLike | None = None,
         key: str | None = None,
         priority: int | None = None,
+        debounce: DebounceLike | None = None,
     ) -> models.Run:
         """With a `key`, asking again gives the same run, so the request is retried if it fails."""
-        body = self._run_request(job, data, key) | given(at=at, delay=delay, priority=priority)
+        options = given(at=at, delay=delay, priority=priority, debounce=debounce)
+        body = self._run_request(job, data, key) | options
         return self._ask(models.Run, "POST", "runs", body=body, repeatable="key" in body)
 
     def enqueue_many(

@@ -14,7 +14,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tickgate.base.logs import log, new_logger
 from tickgate.base.settings import Settings
+from tickgate.base.times import MILLISECOND
 from tickgate.errors import Unavailable
+from tickgate.policy.shared.limit import Limit
 from tickgate.records import Address, Run
 from tickgate.records.draft import Event
 
@@ -47,6 +49,7 @@ class Telemetry:
         self._settings, self._bus = settings, bus
         self._counts: dict[tuple[str, str], int] = defaultdict(int)
         self._lateness_ms: dict[str, list[int]] = defaultdict(list)
+        self._shared: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
         self._events: list[Any] = []
         self.tracer: Tracer | None = None
         self.quiet = False
@@ -93,6 +96,19 @@ class Telemetry:
             fields = {"attempt": run.attempt, "lateness_ms": lateness_ms}
             log(self.logger, "run.started", **about(run), **fields)
 
+    def shared_limit(self, limit: Limit, waits_ms: list[int]) -> None:
+        """After one of its rounds, which come at least once a minute while it is in use."""
+        window, values = (
+            limit.window,
+            self._shared[Address.of(limit.state.pk).scheduler, limit.name],
+        )
+        values["SharedInFlight"] = [len(limit.out("slot"))]
+        values["SharedStarts"] = [window.rate.count - window.room(limit.now) if window else 0]
+        values["SharedWaitingTenants"] = [sum(limit.state.waiting.values())]
+        front = (limit.now - share.since for share in limit.shares.values() if share.in_line)
+        waits_ms = [*waits_ms, *([max(waited) // MILLISECOND] if (waited := list(front)) else [])]
+        values["SharedWait"] = [*values.get("SharedWait", []), *waits_ms][-VALUES_A_LINE:]
+
     def report(self, events: Iterable[Event]) -> None:
         for action, run in events:
             if action in METRICS:
@@ -131,6 +147,14 @@ class Telemetry:
         for subject in {subject for subject, _ in self._counts} | self._lateness_ms.keys():
             if not self.quiet:
                 self._emit(subject)
+        for (scheduler, name), values in () if self.quiet else self._shared.items():
+            metrics = {
+                metric: {"Unit": "Milliseconds" if metric == "SharedWait" else "Count", "Value": v}
+                for metric, v in values.items()
+                if v
+            }
+            self._write(metrics, {"shared_limit": f"{scheduler}/{name}"})
+        self._shared.clear()
         self._counts.clear()
         self._lateness_ms.clear()
 
@@ -154,12 +178,13 @@ class Telemetry:
         for start in range(0, len(lateness_ms), VALUES_A_LINE):
             values = lateness_ms[start : start + VALUES_A_LINE]
             lines[start]["Lateness"] = {"Unit": "Milliseconds", "Value": values}
+        for dimensions in [{}, *([{"tenant": subject}] if subject else [])]:
+            for metrics in lines.values():
+                self._write(metrics, dimensions)
+
+    def _write(self, metrics: dict[str, Any], dimensions: dict[str, str]) -> None:
         # The executor's POWERTOOLS_ variables are the user's. A service name would add a dimension
         # that the alarms lack, and two others make `add_metric` and `flush_metrics` drop values.
         serialize = EphemeralMetrics(namespace="Tickgate", service="").serialize_metric_set
-        deployment = {"deployment": self._settings.queue_prefix}
-        for dimensions in [deployment, *([deployment | {"tenant": subject}] if subject else [])]:
-            for metrics in lines.values():
-                sys.stdout.write(
-                    json.dumps(serialize(metrics, dimensions), separators=(",", ":")) + "\n"
-                )
+        line = serialize(metrics, {"deployment": self._settings.queue_prefix} | dimensions)
+        sys.stdout.write(json.dumps(line, separators=(",", ":")) + "\n")

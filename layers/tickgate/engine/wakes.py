@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tickgate.engine import chores
 from tickgate.engine.queues import OutgoingMessage
-from tickgate.records import SYSTEM, Key, Tenant
+from tickgate.records import SYSTEM, Key, LimitState, Tenant
 from tickgate.records.messages import Sweep, Wake
 from tickgate.records.record import held_agenda
 
@@ -22,8 +22,9 @@ def wakes_for(due: Iterable[tuple[Key, datetime]], now: datetime) -> Iterator[Ou
         elif key.pk == SYSTEM:  # An `EndedPause`.
             yield OutgoingMessage(Sweep(agenda=held_agenda(key.name), ended_pause=key.name), at)
         else:
-            # The tenant itself is on the agenda for its audit, which is a wake with no keys.
-            grouped[key.pk, max(at, now)] += [] if key.sk == Tenant.KIND else [key.sk]
+            # A tenant or a shared limit itself is there for its audit, a wake with no keys.
+            is_audit = key.sk in (Tenant.KIND, LimitState.KIND)
+            grouped[key.pk, max(at, now)] += [] if is_audit else [key.sk]
     for (pk, at), keys in grouped.items():
         for start in range(0, len(keys) or 1, KEYS_PER_WAKE):
             yield OutgoingMessage(Wake(pk=pk, at=at, keys=keys[start : start + KEYS_PER_WAKE]), at)

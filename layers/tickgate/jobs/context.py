@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import boto3
 
     from tickgate.client import TenantClient
+    from tickgate.client.options import DebounceLike
     from tickgate.jobs.declaring import JobLike
 
 
@@ -74,11 +75,14 @@ class Context:
         delay: DurationLike | None = None,
         key: str | None = None,
         priority: int | None = None,
+        debounce: "DebounceLike | None" = None,
         scheduler: str | None = None,
     ) -> Run:
         """A run for this tenant. An attempt that is repeated gets the same run again."""
         children = self.children(scheduler or self.scheduler)
-        return children.enqueue(job, data=data, at=at, delay=delay, key=key, priority=priority)
+        return children.enqueue(
+            job, data=data, at=at, delay=delay, key=key, priority=priority, debounce=debounce
+        )
 
     def enqueue_many(
         self,

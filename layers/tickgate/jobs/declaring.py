@@ -85,14 +85,17 @@ class Jobs(dict[str, Job[..., Any]]):
         recover: bool = True,
         group: str | None = None,
         concurrency: int | None = None,
+        concurrency_by: str | None = None,
+        shared_limits: Sequence[str] = (),
         aliases: Sequence[str] = (),
         share_result: bool = False,
     ) -> Callable[[Callable[Concatenate[Context, P], T]], Job[P, T]]:
         """The name is what is stored, so it outlives any move or renaming of the function."""
         if callable(name):
             raise TypeError('a job needs a name: @jobs.job("report.send")')
-        if isinstance(aliases, str):
-            raise TypeError(f"aliases: expected a list, as [{aliases!r}]")
+        for option, names in (("aliases", aliases), ("shared_limits", shared_limits)):
+            if isinstance(names, str):
+                raise TypeError(f"{option}: expected a list, as [{names!r}]")
         TypeAdapter(list[Name]).validate_python([name, *aliases])
 
         def declare(function: Callable[Concatenate[Context, P], T]) -> Job[P, T]:
@@ -103,9 +106,12 @@ class Jobs(dict[str, Job[..., Any]]):
                 recover=recover,
                 group=group,
                 concurrency=concurrency,
+                concurrency_by=concurrency_by,
+                shared_limits=list(shared_limits),
                 required=signature.required,
                 optional=signature.optional,
             )
+            declaration.check_key_has_limit()
             job = Job(name, function, signature, declaration, aliases, share_result, self)
             self._add([job])
             return job

@@ -4,6 +4,7 @@ from tickgate.models.envelopes import Page, Pause, PauseRequest, Problem, Stamp
 from tickgate.models.jobs import Declaration, DeclaredJob, JobOptions, JobSpec, Retry, StoredJob
 from tickgate.models.runs import (
     Attempt,
+    Debounce,
     Missed,
     Progress,
     RetryRequest,
@@ -11,6 +12,7 @@ from tickgate.models.runs import (
     RunRequest,
     RunRequests,
 )
+from tickgate.models.shared import Holder, SharedLimit, SharedLimitSpec, SharedUsage, Waiter
 from tickgate.models.tenants import (
     AdminKeySpec,
     Allow,
@@ -55,9 +57,11 @@ __all__ = [
     "BulkRequest",
     "BulkResult",
     "Calendar",
+    "Debounce",
     "Declaration",
     "DeclaredJob",
     "Explanation",
+    "Holder",
     "JobOptions",
     "JobSpec",
     "KeySpec",
@@ -82,6 +86,9 @@ __all__ = [
     "SchedulerPause",
     "SchedulerResume",
     "SchedulerSpec",
+    "SharedLimit",
+    "SharedLimitSpec",
+    "SharedUsage",
     "Stamp",
     "StoredJob",
     "Tenant",
@@ -89,4 +96,5 @@ __all__ = [
     "Trigger",
     "TriggerSpec",
     "Usage",
+    "Waiter",
 ]

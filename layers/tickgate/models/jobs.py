@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
@@ -25,6 +25,12 @@ def _check_timeout(timeout: timedelta) -> timedelta:
             "longer work can raise Snooze with a checkpoint"
         )
     return timeout
+
+
+def _check_shared_limits(names: list[str]) -> list[str]:
+    if len(distinct := list(dict.fromkeys(names))) > 2:
+        raise ValueError(f"expected at most two shared limits, got {len(distinct)}")
+    return distinct
 
 
 class Retry(Model):
@@ -55,6 +61,19 @@ class JobOptions(Model):
     recover: StrictBool = True
     group: Name | None = None
     concurrency: Annotated[Concurrency, Field(ge=1)] | None = None
+    concurrency_by: Annotated[str, Field(min_length=1, max_length=128)] | None = None
+    """A field of the data. `concurrency` then applies to each of its values."""
+    shared_limits: Annotated[list[Name], AfterValidator(_check_shared_limits)] = []
+
+    def check_key_has_limit(self) -> None:
+        """Not a validator, since a stored job may take its `concurrency` from the code."""
+        if self.concurrency_by and not self.concurrency:
+            raise ValueError("concurrency_by: expected a `concurrency` too, for each value")
+
+    @property
+    def lines_up_by(self) -> tuple[object, ...]:
+        """All that decides which line its runs wait in."""
+        return self.group, self.concurrency_by, *self.shared_limits
 
 
 class JobSpec(JobOptions):
@@ -76,6 +95,19 @@ class Declaration(JobOptions):
     required: list[str] = []
     optional: list[str] | None = None
     """None where the function takes `**kwargs`."""
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        if problem := self.objection_to_key(self):
+            raise ValueError(problem)
+        return self
+
+    def objection_to_key(self, options: JobOptions) -> str | None:
+        """A misspelt field would put every run under one value."""
+        name, known = options.concurrency_by, [*self.required, *(self.optional or [])]
+        if name and self.optional is not None and name not in known:
+            return f"concurrency_by: the job takes no {name!r:.80}{suggestion(name, known)}"
+        return None
 
     def objection(self, given: set[str]) -> str | None:
         """What the function would have against being called with these arguments."""

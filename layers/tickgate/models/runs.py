@@ -1,10 +1,11 @@
 """Runs and their attempts."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from tickgate.base.times import Duration, Instant
+from tickgate.base.times import Duration, Instant, format_duration
 from tickgate.base.validation import Model
 from tickgate.models.envelopes import Stamp
 from tickgate.models.fields import Data, Name, Priority
@@ -30,10 +31,34 @@ Reason = Literal[
     "requested",
     "trigger_deleted",
 ]
+ShownReason = Literal[Reason, "shared_limit"]
+"""What holds a run in line is worked out when it is read, so this one is never stored."""
 
 
 RUNS_PER_REQUEST = 25
 """With their keys, they fit in one transaction."""
+
+
+class Debounce(Model):
+    """Calls with one key, for one tenant and job, give one run with the last call's data."""
+
+    key: Annotated[str, Field(min_length=1, max_length=256)]
+    wait: Duration
+    max_wait: Duration | None = None
+    """From the first call. The default is ten times `wait`."""
+
+    @property
+    def longest(self) -> timedelta:
+        return 10 * self.wait if self.max_wait is None else self.max_wait
+
+    @model_validator(mode="after")
+    def _can_wait_that_long(self) -> Self:
+        if self.longest < self.wait:
+            raise ValueError(
+                f"expected max_wait to be at least wait, {format_duration(self.wait)}, "
+                f"got {format_duration(self.longest)}"
+            )
+        return self
 
 
 class RunRequest(Model):
@@ -43,11 +68,13 @@ class RunRequest(Model):
     delay: Duration | None = None
     key: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     priority: Priority = 0
+    debounce: Debounce | None = None
 
     @model_validator(mode="after")
     def _one_time(self) -> Self:
-        if self.at is not None and self.delay is not None:
-            raise ValueError("expected `at` or `delay`, got both")
+        times = [f"`{n}`" for n in ("at", "delay", "debounce") if getattr(self, n) is not None]
+        if times[1:]:
+            raise ValueError(f"expected {times[0]} or {times[1]}, got both")
         return self
 
 
@@ -92,7 +119,7 @@ class Run(Model):
     trigger: str | None
     origin: Origin
     state: RunState
-    reason: Reason | None
+    reason: ShownReason | None
     scheduled_for: Instant
     missed: Missed | None
     next_attempt_at: Instant | None
@@ -112,3 +139,7 @@ class Run(Model):
     """The job returned a value that was too large, or was not JSON."""
     data_error: str | None = None
     """Why the deployed job cannot take its data. It waits as if the job were missing."""
+    shared_limit: str | None = None
+    """The one that it waits for, if that is its reason."""
+    shared_limit_error: str | None = None
+    """Why that limit admits nothing at all, as when it does not exist."""

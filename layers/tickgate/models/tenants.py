@@ -12,6 +12,7 @@ from tickgate.schedules.specs import Zone
 
 Role = Literal["viewer", "operator", "admin"]
 Count = Annotated[StrictInt, Field(ge=0, le=10**9)]
+Weight = Annotated[StrictInt, Field(ge=1, le=100)]
 Patterns = Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=50)]
 
 
@@ -63,6 +64,8 @@ class TenantSpec(Model):
     queue: Literal["dedicated", "pooled"] = "dedicated"
     timezone: Zone = "UTC"
     allow: Allow = Allow()
+    weight: Weight = 1
+    """Its part of a shared limit, in proportion to the others that wait for it."""
 
 
 class Usage(Model):

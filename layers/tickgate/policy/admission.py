@@ -10,10 +10,12 @@ from tickgate.base.tokens import new_token
 from tickgate.models import JobSpec
 from tickgate.models.runs import Reason
 from tickgate.policy import audit, batching
-from tickgate.policy.lifecycle import leave_line, move, turn_away
-from tickgate.policy.limits import MAIN_LINE, Capacity, Claim
+from tickgate.policy.lifecycle import end_debounce, leave_line, move, turn_away
+from tickgate.policy.limits import Capacity
+from tickgate.policy.lines import Claim, key_value
 from tickgate.policy.state import TenantState
 from tickgate.records import Draft, Run, Seat, Slot, Unreadable, Wait
+from tickgate.records.shared import lane_of
 
 LAST_TURN = "9999"
 """Sorts after the turn of every run."""
@@ -38,16 +40,16 @@ class Admission:
         """Work of this priority is due and not yet read, so nothing lower may take a slot."""
         self.unseen = {line: self.tenant.heads.get(line, "") for line in self.tenant.lines}
         """For each line, the earliest turn of a run that this round does not consider."""
-        self.alike = Counter[tuple[str, int]]()
-        self.batches: dict[tuple[str, int], tuple[Slot, int]] = {}
-        """For each job and priority, the slot that is being filled, and how many runs it takes."""
+        self.alike = Counter[object]()
+        self.batches: dict[object, tuple[Slot, int]] = {}
+        """For each kind of run, the slot that is being filled, and how many runs it takes."""
         self.taken: list[Slot] = []
 
     def serve(self, ready: list[Run], fronts: dict[str, Front]) -> None:
         """A ready run that the draft has no room for stays on the agenda."""
         served = self.draft.steps(sorted(ready, key=lambda run: run.turn))
         candidates = [*((run, None) for run in served), *self._first_in_line(fronts)]
-        self.alike.update((run.job, run.priority) for run, _ in candidates)
+        self.alike.update(self._kind(run) for run, _ in candidates)
         for run, wait in sorted(candidates, key=lambda candidate: candidate[0].turn):
             verdict = self.state.may_start(run)
             if isinstance(verdict, JobSpec) and not self._has_stale_job(run):
@@ -93,29 +95,49 @@ class Admission:
         """Put the run in a batch, a slot or a line. `wait` is its place in line, if it has one."""
         if not run.missing_in_executor:
             run.job_missing_since = None
-        claims = self.capacity.claims(run.job, job)
-        kind, its_turn = (run.job, run.priority), self._is_next(run)
+        capacity, kind, lane = self.capacity, self._kind(run), lane_of(job.shared_limits)
+        claims, its_turn = capacity.claims(run, job), self._is_next(run, lane)
+        has_room = its_turn and not capacity.closed() and capacity.is_offered(lane)
         batch, room = self.batches.get(kind, (None, 0))
         batch_size = batching.runs_per_slot(self.state, run, job, self.alike[kind], self.free)
         if its_turn and batch and batch_size > 1 and len(batch.runs) < room:
             self._reserve(run, wait, batch)
-        elif full := next(filter(self.capacity.is_full, claims), None):
-            self._line_up(run, wait, self.capacity.line_for(full), "group_limit")
-        elif its_turn and not self.capacity.closed():
-            self._reserve(run, wait, slot := self._take_slot(run, job, claims))
+        elif has_room and not any(map(capacity.is_full, claims)):
+            self._reserve(run, wait, slot := self._take_slot(run, job, claims, lane))
             if batch_size > 1:
                 self.batches[kind] = slot, batch_size
-        elif wait is None:
-            self._line_up(run, None, MAIN_LINE, self.capacity.closed() or "concurrency_limit")
+        else:
+            self._hold(run, wait, claims, lane, has_room)
 
-    def _is_next(self, run: Run) -> bool:
+    def _kind(self, run: Run) -> object:
+        """Runs of one kind may share a slot."""
+        job = self.state.job(run.job)
+        return run.job, run.priority, job and job.concurrency_by and key_value(run, job)
+
+    def _hold(
+        self, run: Run, wait: Wait | None, claims: list[Claim], lane: str, has_room: bool
+    ) -> None:
+        """While lines are few a key has its own, full or not, so that no other waits behind it."""
+        capacity = self.capacity
+        key = next((claim for claim in claims if claim.scope == "key"), None)
+        if key and not (has_room or capacity.can_spare_line(key, lane)):
+            claims, key = [claim for claim in claims if claim is not key], None
+        if full := next(filter(capacity.is_full, claims), None):
+            self._line_up(run, wait, capacity.line_for(full, lane), "group_limit")
+        elif wait is None or (lane and not capacity.is_lane(wait.line, lane)):
+            reason = capacity.closed() or "concurrency_limit"
+            self._line_up(run, wait, capacity.line_for(key, lane), reason)
+
+    def _is_next(self, run: Run, lane: str) -> bool:
         """False if a run that this round has not read might come before it."""
         if self.unread_priority is not None and run.priority < self.unread_priority:
             return False
         turn, is_open = run.turn, self.capacity.is_open
+        if not lane and self.capacity.is_kept_from(turn):
+            return False
         return not any(first < turn and is_open(line) for line, first in self.unseen.items())
 
-    def _take_slot(self, run: Run, job: JobSpec, claims: list[Claim]) -> Slot:
+    def _take_slot(self, run: Run, job: JobSpec, claims: list[Claim], lane: str) -> Slot:
         """The slot and its seats are created on the condition that their names are free."""
         state = self.state
         seated = {seat for slot in state.slots.values() for seat in slot.seats}
@@ -127,6 +149,8 @@ class Admission:
             runs=[],
             groups=[claim.name for claim in claims],
             seats=[_lowest_free(f"{claim.name}#", seated) for claim in claims if claim.limit],
+            lane=lane,
+            permits=list(state.offers[lane].permits) if lane else [],
             retry=job.retry,
             recover=job.recover,
             resend_at=state.now + audit.LEASE,
@@ -142,6 +166,7 @@ class Admission:
         self.tenant.lateness_ms = (now - (wait.since if wait else due_at or now)) // MILLISECOND
         self._leave_line(wait)
         move(run, "reserved")
+        end_debounce(self.draft, run)
         run.slot, run.token, run.due_at = slot.name, slot.token, due_at
         slot.runs.append(run.name)
         self.draft.put(run)

@@ -38,6 +38,8 @@ def confined(spec: JobSpec, declared: JobOptions) -> JobSpec:
         "recover": spec.recover and declared.recover,
         "group": declared.group or spec.group,
         "concurrency": min(limits, default=None),
+        "concurrency_by": (declared if declared.concurrency else spec).concurrency_by,
+        "shared_limits": declared.shared_limits,
     }
     return spec.model_copy(update=options)
 

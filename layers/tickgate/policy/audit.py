@@ -76,7 +76,7 @@ def mend(state: TenantState, draft: Draft, slot: Slot) -> bool:
         lifecycle.conclude(draft, run, lifecycle.LOST, slot.started_at or now, now, slot)
     if not slot.started_at and slot.name in state.tenant.starting:
         state.tenant.starting.remove(slot.name)  # Nothing started, so none of the rate is spent.
-    lifecycle.release(draft, slot)
+    lifecycle.release(draft, slot, now)
     del state.slots[slot.name]
     return False
 
@@ -104,7 +104,7 @@ def schedule_next(state: TenantState, draft: Draft, capacity: Capacity) -> None:
     """Keep the tenant on the agenda for as long as it may have slots, or runs that can start."""
     tenant, now = state.tenant, state.now
     times = [at for slot in state.slots.values() if (at := overdue_at(slot)) > now]
-    if capacity.open_lines() and (opens_at := capacity.opens_at()):
+    if (capacity.open_lines() or capacity.unasked_lanes()) and (opens_at := capacity.opens_at()):
         times.append(opens_at if opens_at > now else now + LEASE)
     if taken := state.slots.keys() | state.unreadable_slots:
         if taken == state.queued_slots and not times:
@@ -118,7 +118,8 @@ def schedule_next(state: TenantState, draft: Draft, capacity: Capacity) -> None:
     if times or not tenant.lines:
         tenant.audit_at, tenant.held_by = min(times, default=None), None
         return
-    # Its lines wait for a resume or a change of limits. A change to its own settings wakes it.
+    # Its lines wait for a shared limit's round, a resume or a change of limits. A change to its
+    # own settings wakes it.
     # A resume from above, or a deploy that changes a job's limits, finds it in that held list.
     held_by = state.pause.id if state.pause else state.catalogue.revision
     if tenant.held_by != held_by:

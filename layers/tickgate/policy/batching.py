@@ -9,6 +9,7 @@ from tickgate.models import JobSpec
 from tickgate.policy.state import Catalogue, TenantState
 from tickgate.records import Address, Job, Run, Slot, Trigger
 from tickgate.records.messages import Dispatch, SentSlot
+from tickgate.records.shared import is_rated, lane_of
 
 BATCH_S = 0.4
 """Python jobs follow one another for about this long, which is what a cold start would take."""
@@ -52,7 +53,9 @@ def runs_per_timer(catalogue: Catalogue, name: str, job: JobSpec) -> int:
 
 def _goes_alone(state: TenantState, run: Run, job: JobSpec) -> bool:
     """It may be slow or deadly, cannot afford a neighbour that is, or must start when counted."""
-    return bool(run.alone or run.attempts or not job.recover or state.tenant.spec.limits.rate)
+    offer = state.offers.get(lane_of(job.shared_limits))
+    rated = state.tenant.spec.limits.rate or (offer and is_rated(offer.permits))
+    return bool(run.alone or run.attempts or not job.recover or rated)
 
 
 class Load(NamedTuple):
@@ -76,7 +79,12 @@ def load_of(state: TenantState, slot: Slot) -> Load:
     remote = job is not None and Catalogue.code_behind(slot.job, job) is None
     if remote:
         share = 1 / MOST_CALLS
-    elif not job or state.tenant.lines or any(_goes_alone(state, run, job) for run in runs):
+    elif (
+        not job
+        or state.tenant.lines
+        or slot.lane
+        or any(_goes_alone(state, run, job) for run in runs)
+    ):
         share = 1  # A slot is freed only when its invocation ends, and a line would wait for that.
     else:
         share = len(keys) / state.catalogue.batch_size(slot.job, job)

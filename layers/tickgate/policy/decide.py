@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tickgate.policy import audit, booking, damage, traffic
+from tickgate.policy import asking, audit, booking, damage, traffic
 from tickgate.policy.admission import Admission, Front
 from tickgate.policy.firing import fire
 from tickgate.policy.state import TenantState
@@ -42,7 +42,8 @@ class Decision(NamedTuple):
     draft: Draft
     after: RoundState
     """The tenant as it will be if the draft commits."""
-    to_send: list[Slot]
+    resent: list[Slot]
+    taken: list[Slot]
     left: list[Key]
     """Due items that the draft had no room for."""
     more: bool
@@ -50,10 +51,10 @@ class Decision(NamedTuple):
 
 
 def decide(state: RoundState) -> Decision:
-    return Draft.fitted(lambda draft: _decide(state, draft))[1]
+    return Draft.fitted(lambda draft: decide_into(draft, state))[1]
 
 
-def _decide(before: RoundState, draft: Draft) -> Decision:
+def decide_into(draft: Draft, before: RoundState) -> Decision:
     state = before.copy()
     tenant = state.tenant
     damage.repair(state, draft, state.woken)
@@ -71,6 +72,7 @@ def _decide(before: RoundState, draft: Draft) -> Decision:
     state.unread_priority = max((p for p in priorities if p is not None), default=None)
     admission = Admission(state, draft, state.unread_priority)
     admission.serve([run for run in ready.values() if not run.finished], state.fronts)
+    asking.update(state, draft, admission.capacity, _made_progress(before, state, []))
     traffic.note(state, draft, admission.taken)
 
     left = _left_over(state, draft, [*unreached, *ready.values()])
@@ -84,7 +86,7 @@ def _decide(before: RoundState, draft: Draft) -> Decision:
     unmended = any(audit.overdue_at(slot) <= state.now for slot in watched)
     can_admit = not admission.capacity.closed() and admission.capacity.open_lines()
     more = bool(unmended or can_admit) and _made_progress(before, state, resent)
-    return Decision(draft, state, [*resent, *admission.taken], left, more)
+    return Decision(draft, state, resent, admission.taken, left, more)
 
 
 def _look_at_due(state: RoundState, draft: Draft) -> tuple[dict[str, Run], list[Trigger | Run]]:

@@ -11,7 +11,9 @@ from tickgate.models.runs import FinalState, Reason, RunState
 from tickgate.policy.state import Obstacle, TenantState
 from tickgate.records import (
     HISTORY,
+    Debounced,
     Draft,
+    Permit,
     Receipt,
     Run,
     Seat,
@@ -22,6 +24,7 @@ from tickgate.records import (
     Wait,
 )
 from tickgate.records.draft import ANY_VERSION
+from tickgate.records.shared import PermitKind
 from tickgate.worker.results import Result
 
 RECOVERIES = 3
@@ -44,7 +47,15 @@ def move(
 def finish(draft: Draft, run: Run, state: FinalState, reason: Reason | None, now: datetime) -> None:
     move(run, state, reason, look_at=now if run.followed else None)
     run.finished_at, run.due_at, run.checkpoint = now, None, run.checkpoint if reason else None
+    end_debounce(draft, run)
     draft.put(run, *receipt_of(run)).note(f"run.{state}", run)
+
+
+def end_debounce(draft: Draft, run: Run) -> None:
+    """From now on a call with its debounce key makes a new run. The run's version vouches."""
+    if run.debounced:
+        draft.discard(Debounced.key_for(run.pk, run.debounced))
+        run.debounced = None
 
 
 def receipt_of(run: Run) -> list[Receipt]:
@@ -195,11 +206,22 @@ def record_attempt(run: Run, result: Result, started_at: datetime, now: datetime
     run.attempts = [*kept, attempt]
 
 
-def release(draft: Draft, slot: Slot) -> None:
-    """Free a slot and its seats."""
+def release(draft: Draft, slot: Slot, now: datetime) -> None:
+    """Free a slot, its seats and its permits."""
+    return_permits(draft, slot, "slot", now)
+    return_permits(draft, slot, "start", now)
     draft.delete(slot)
     for seat in slot.seats:
         draft.discard(Seat.key_for(slot.pk, seat))
+
+
+def return_permits(draft: Draft, slot: Slot, kind: PermitKind, at: datetime) -> None:
+    """They are written unread. The slot's version vouches that no audit has taken them back."""
+    for limit in [limit for limit, each in slot.permits if each == kind]:
+        permit = Permit.of(slot, limit, kind, since=slot.started_at or at)
+        permit.returned_at, permit.launched, permit.version = at, bool(slot.started_at), ANY_VERSION
+        slot.permits.remove((limit, kind))
+        draft.put(permit)
 
 
 def withdraw(draft: Draft, slot: Slot) -> None:

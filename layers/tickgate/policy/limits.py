@@ -1,36 +1,17 @@
-"""What a tenant's limits have room for: its concurrency, its rate, and each run's claims."""
+"""What a tenant has room for: its concurrency, its rate, its claims, and what it is offered."""
 
 from collections import Counter
 from datetime import datetime
-from typing import Literal, NamedTuple
 
-from tickgate.base.times import MILLISECOND, epoch_ms, from_epoch_ms
-from tickgate.models import JobSpec, Rate
+from tickgate.models import JobSpec
 from tickgate.models.runs import Reason
+from tickgate.policy.lines import Claim, Line, key_value
+from tickgate.policy.rates import Window
 from tickgate.policy.state import TenantState
-from tickgate.records import Job, Slot, Tenant
+from tickgate.records import Job, Run, Slot, Tenant
 
-MAIN_LINE = ""
-"""For runs that the tenant's own limits hold. A run moves to a claim's line only when that claim
-is what holds it, so a full group is never in the way of other work."""
-
-RATE_ENTRIES = 32
-"""Starts that are close in time share an entry of the rate window, which bears the time of the
-latest. So a start may be remembered a little too long, and never too briefly."""
-
-
-class Claim(NamedTuple):
-    """A limit that a run counts against for as long as it has a slot."""
-
-    scope: Literal["job", "group"]
-    key: str
-    limit: int | None
-    alias: str | None = None
-    """The old name by which the run knows its job. Each name has a line of its own."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.scope}:{self.key}"
+SPARE_LINES = 32
+"""Every line is listed in the tenant's item. Past this many, a key gets one only if it must."""
 
 
 class Capacity:
@@ -38,13 +19,24 @@ class Capacity:
 
     def __init__(self, state: TenantState) -> None:
         self._state, self._limits = state, state.tenant.spec.limits
-        self._held = Counter(name for slot in state.slots.values() for name in slot.groups)
-        for old, new in state.catalogue.aliases.items():  # Slots from before a job was renamed.
-            self._held[f"job:{new}"] += self._held[f"job:{old}"]
+        self._edition = f"{state.catalogue.revision}.{state.tenant.regrouped}"
+        self._held = Counter(self._renamed(n) for slot in state.slots.values() for n in slot.groups)
+        self.offered = Counter({lane: offer.slots for lane, offer in state.offers.items()})
+        """By lane, how many more slots its shared limits will allow."""
+
+    def _renamed(self, claim: str) -> str:
+        """A slot may be from before its job was renamed."""
+        scope, subject, value = Line(claim).parts
+        new = self._state.catalogue.aliases.get(subject)
+        stored = self._state.items.get(Job.key_for(self._state.tenant.pk, subject))
+        if scope == "group" or not new or stored:
+            return claim
+        return Claim("key" if value else "job", new, None, value).name
 
     def occupy(self, slot: Slot) -> None:
         self._state.slots[slot.name] = slot
         self._held.update(slot.groups)
+        self.offered[slot.lane] -= 1
         if self._limits.rate:
             self._state.tenant.starting.append(slot.name)
 
@@ -54,36 +46,43 @@ class Capacity:
         state = self._state
         return self._limits.concurrency - len(state.slots) - len(state.unreadable_slots)
 
+    @property
+    def room(self) -> int:
+        """How many slots both its concurrency and its rate would allow."""
+        window = window_of(self._state.tenant)
+        return min(self.free_slots, window.room(self._state.now)) if window else self.free_slots
+
     def closed(self) -> Reason | None:
         """Why no run at all can have a slot now."""
-        state, rate = self._state, self._limits.rate
+        state = self._state
         if state.pause:
             return "paused"
         if self.free_slots <= 0 or state.now < state.tenant.rest_until:
             return "concurrency_limit"
-        if rate and rate_room(state.tenant, rate, state.now) <= 0:
-            return "rate_limit"
-        return None
+        return "rate_limit" if self.room <= 0 else None
 
     def opens_at(self) -> datetime | None:
         """When a run can have a slot with no help from a finishing run or a change of settings."""
-        state, rate = self._state, self._limits.rate
+        state = self._state
         if state.pause or self.free_slots <= 0:
             return None
-        at = max(state.now, state.tenant.rest_until)
-        return rate_opens_at(state.tenant, rate, at) if rate else at
+        at, window = max(state.now, state.tenant.rest_until), window_of(state.tenant)
+        return window.opens_at(at) if window else at
 
-    def claims(self, name: str, job: JobSpec) -> list[Claim]:
-        own = self._own(name, job)
-        return [own, self._group(job.group)] if job.group else [own]
+    def claims(self, run: Run, job: JobSpec) -> list[Claim]:
+        claims = [self._own(run.job, job)]
+        if job.concurrency_by:
+            claims.append(self._own(run.job, job, key_value(run, job)))
+        return [*claims, self._group(job.group)] if job.group else claims
 
-    def _own(self, name: str, job: JobSpec | None) -> Claim:
+    def _own(self, name: str, job: JobSpec | None, value: str = "") -> Claim:
         """An alias counts against its job's present name, unless a stored job hides it."""
         new = self._state.catalogue.aliases.get(name)
-        limit = job.concurrency if job else None
+        limit = job.concurrency if job and bool(job.concurrency_by) == bool(value) else None
+        claim = Claim("key" if value else "job", name, limit, value)
         if new and self._state.items[Job.key_for(self._state.tenant.pk, name)] is None:
-            return Claim("job", new, limit, alias=name)
-        return Claim("job", name, limit)
+            return claim._replace(subject=new, alias=name)
+        return claim
 
     def _group(self, name: str) -> Claim:
         return Claim("group", name, self._limits.groups.get(name))
@@ -93,57 +92,71 @@ class Capacity:
         held = self._held[claim.name] + len(self._state.unreadable_slots)
         return claim.limit is not None and held >= claim.limit
 
-    def line_for(self, claim: Claim) -> str:
-        """A group gets a new line whenever a job leaves a group.
+    def is_offered(self, lane: str) -> bool:
+        return not lane or self.offered[lane] > 0
 
-        No claim closes the old line then, so each of its runs is judged again.
-        """
-        if claim.scope == "job":
-            return f"job:{claim.alias or claim.key}"
-        return f"{claim.name}@{self._state.catalogue.revision}.{self._state.tenant.regrouped}"
+    def line_for(self, claim: Claim | None, lane: str) -> str:
+        """A job's own line needs no edition, since the job's present limit is what closes it."""
+        lasting = not lane and (claim is None or claim.scope == "job")
+        return Line(claim.line if claim else "", lane, "" if lasting else self._edition).name
 
-    def is_open(self, line: str) -> bool:
-        """False if every run in the line is known to wait for a full claim."""
-        if line == MAIN_LINE:
-            return True
-        scope, _, key = line.partition("@")[0].partition(":")
-        claim = self._own(key, self._state.job(key)) if scope == "job" else self._group(key)
-        return not (line == self.line_for(claim) and self.is_full(claim))
+    def can_spare_line(self, claim: Claim, lane: str) -> bool:
+        """Beyond the spare ones, a key's line forms only when its run is the very next, and so is
+        served before any that are behind it. That keeps them to about one for each slot."""
+        lines = self._state.tenant.lines
+        exists = self.line_for(claim, lane) in lines
+        return len(lines) < SPARE_LINES + exists * self._limits.concurrency
+
+    def is_open(self, name: str) -> bool:
+        """False if every run in the line is known to wait for a full claim or a shared limit."""
+        line = Line.named(name)
+        return self._is_outdated(line) or (self.is_offered(line.lane) and self._has_room(line))
+
+    def _is_outdated(self, line: Line) -> bool:
+        needs_edition = bool(line.edition) or line.claim.startswith("group:")
+        return needs_edition and line.edition != self._edition
+
+    def _has_room(self, line: Line) -> bool:
+        scope, subject, value = line.parts
+        if scope == "group":
+            return not self.is_full(self._group(subject))
+        return not (scope and self.is_full(self._own(subject, self._state.job(subject), value)))
 
     def open_lines(self) -> list[str]:
         """The one whose first run has the earliest turn comes first."""
         tenant = self._state.tenant
         return sorted(filter(self.is_open, tenant.lines), key=lambda n: tenant.heads.get(n, ""))
 
+    def wanted_lanes(self) -> dict[str, str]:
+        """Those with a run that none of the tenant's claims holds, and the earliest such turn."""
+        tenant, heads = self._state.tenant, dict[str, str]()
+        for name in tenant.lines:
+            line, head = Line.named(name), tenant.heads.get(name, "")
+            if line.lane and not self._is_outdated(line) and self._has_room(line):
+                heads[line.lane] = min(head, heads.get(line.lane, head))
+        return heads
 
-def rate_room(tenant: Tenant, rate: Rate, now: datetime) -> int:
-    """A slot counts from when it is taken until `per` after its launch, so that attempts cannot
-    bunch up behind a slow queue."""
-    return rate.count - len(tenant.starting) - sum(n for _, n in _window(tenant, rate, now))
+    def is_lane(self, name: str, lane: str) -> bool:
+        line = Line.named(name)
+        return line.lane == lane and not self._is_outdated(line)
+
+    def is_kept_from(self, turn: str) -> bool:
+        """Whether the last slot is being left for an earlier run that needs a shared limit."""
+        if self._state.now >= self._state.tenant.room_kept_until or self.room > 1:
+            return False
+        return any(first < turn for first in self.wanted_lanes().values())
+
+    def unasked_lanes(self) -> list[str]:
+        return [lane for lane in self.wanted_lanes() if not self._state.tenant.asked.get(lane)]
 
 
-def rate_opens_at(tenant: Tenant, rate: Rate, now: datetime) -> datetime | None:
-    """When there can next be room. None for a rate of zero."""
-    short = 1 - rate_room(tenant, rate, now)
-    if short <= 0:
-        return now
-    for at_ms, count in [*_window(tenant, rate, now), (epoch_ms(now), len(tenant.starting))]:
-        if (short := short - count) <= 0:
-            return from_epoch_ms(at_ms + 2) + rate.per
-    return None
+def window_of(tenant: Tenant) -> Window | None:
+    rate = tenant.spec.limits.rate
+    return Window(rate, tenant.starts, len(tenant.starting)) if rate else None
 
 
 def count_launch(tenant: Tenant, slot_name: str, at: datetime, now: datetime) -> None:
     """Move a slot from those that are starting into the rate window."""
     tenant.starting.remove(slot_name)
-    if rate := tenant.spec.limits.rate:
-        width_ms = rate.per / MILLISECOND / RATE_ENTRIES
-        entries: dict[float, tuple[int, int]] = {}
-        for at_ms, count in sorted([*_window(tenant, rate, now), (epoch_ms(at), 1)]):
-            entries[at_ms // width_ms] = at_ms, count + entries.get(at_ms // width_ms, (0, 0))[1]
-        tenant.starts = list(entries.values())
-
-
-def _window(tenant: Tenant, rate: Rate, now: datetime) -> list[tuple[int, int]]:
-    since_ms = epoch_ms(now - rate.per) - 1
-    return [entry for entry in tenant.starts if entry[0] >= since_ms]
+    if window := window_of(tenant):
+        tenant.starts = window.with_start(at, now)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from tickgate.models import Declaration, JobSpec, Pause
 from tickgate.models.targets import PythonTarget
 from tickgate.policy.allow import confined, objection_to_use
+from tickgate.policy.lines import Line
 from tickgate.records import (
     SYSTEM,
     Booking,
@@ -57,6 +58,14 @@ class Catalogue:
         return (spec.target.job or name) if isinstance(spec.target, PythonTarget) else None
 
 
+class Offer(NamedTuple):
+    """From a shared limit's round, for the runs of one lane."""
+
+    slots: int
+    permits: list[tuple[str, str]]
+    """Those that come with each slot."""
+
+
 @dataclass
 class TenantState:
     now: datetime
@@ -69,6 +78,7 @@ class TenantState:
     unreadable_slots: set[str] = field(default_factory=set)
     queued_slots: set[str] = field(default_factory=set)
     """Those that are overdue only because their queue has a backlog."""
+    offers: dict[str, Offer] = field(default_factory=dict)
 
     def copy(self) -> Self:
         """With records of its own, which a decision may change."""
@@ -127,8 +137,8 @@ def related(record: Record) -> Iterator[Key]:
     pk = record.pk
     match record:
         case Tenant():
-            jobs = (line.removeprefix("job:") for line in record.lines if line.startswith("job:"))
-            yield from (Job.key_for(pk, job) for job in jobs)
+            jobs = (Line.named(name).job for name in record.lines)
+            yield from (Job.key_for(pk, job) for job in jobs if job)
         case Booking():
             yield from record.keys
             yield from (Key(pk, sk) for sk in record.related)

@@ -2,6 +2,7 @@
 
 from tickgate.records.draft import Draft, Snapshot, Tally, UnreadableError
 from tickgate.records.record import HISTORY, SYSTEM, Address, Count, Entry, Key, Record, Unreadable
+from tickgate.records.shared import Ask, LimitState, Permit, Share, SharedLimit
 from tickgate.records.system import (
     BatchSizes,
     Credential,
@@ -23,18 +24,20 @@ from tickgate.records.tenant import (
     Tenant,
     Trigger,
 )
-from tickgate.records.work import Receipt, Run, Seat, Slot, Wait
+from tickgate.records.work import Debounced, Receipt, Run, Seat, Slot, Wait
 
 __all__ = [
     "HISTORY",
     "SYSTEM",
     "Address",
+    "Ask",
     "BatchSizes",
     "Booking",
     "Calendar",
     "Change",
     "Count",
     "Credential",
+    "Debounced",
     "Descriptions",
     "Draft",
     "EndedPause",
@@ -42,8 +45,10 @@ __all__ = [
     "Heartbeat",
     "Job",
     "Key",
+    "LimitState",
     "Listing",
     "Manifest",
+    "Permit",
     "Provision",
     "Receipt",
     "Record",
@@ -52,6 +57,8 @@ __all__ = [
     "Run",
     "Scheduler",
     "Seat",
+    "Share",
+    "SharedLimit",
     "Slot",
     "Snapshot",
     "Tally",

@@ -94,9 +94,7 @@ class Draft:
         """Of drafts that have no item in common."""
         whole = Draft()
         for draft in drafts:
-            whole.include(draft)
-            whole.deletes |= draft.deletes
-            whole.events += draft.events
+            whole.absorb(draft)
         return whole
 
     def steps(self, work: Iterable[T]) -> Iterator[T]:
@@ -145,6 +143,14 @@ class Draft:
         self.checks |= {key: seen for key, seen in other.checks.items() if key not in self.puts}
         for key, tally in other.tallies.items():
             self.tally(key, *tally)
+
+    def absorb(self, other: "Draft") -> None:
+        """Add all of a draft that deletes nothing which this one writes."""
+        self.include(other)
+        self.checks = {key: seen for key, seen in self.checks.items() if key not in other.deletes}
+        self.deletes |= other.deletes
+        self.events += other.events
+        self.steps_taken = max(self.steps_taken, other.steps_taken)
 
     def note(self, action: str, run: Run) -> None:
         self.events.append(Event(action, run))

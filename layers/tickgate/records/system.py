@@ -51,7 +51,7 @@ class Manifest(Record):
     """By name, and by each alias."""
     aliases: dict[str, str] = field(default_factory=dict)
     revision: str = "0"
-    """New whenever a job's group or concurrency changes, which may set waiting runs free."""
+    """New whenever one of a job's limits changes, which may set waiting runs free."""
     described: str | None = None
     """The token of the `Descriptions` that were written with it."""
 

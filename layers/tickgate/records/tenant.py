@@ -47,7 +47,11 @@ class Tenant(Record):
     heads: dict[str, str] = field(default_factory=dict)
     """For each line, a turn that is no later than that of its first run."""
     regrouped: int = 0
-    """How often a stored job has left a group."""
+    """How often a stored job has changed what it lines up by."""
+    asked: dict[str, bool] = field(default_factory=dict)
+    """For each lane that it has ever waited in, whether it is now in those shared limits' lines."""
+    room_kept_until: datetime = EPOCH
+    """It had no room at its turn for a shared limit, so its later runs leave it some until then."""
     uses_priorities: bool = False
     starting: list[str] = field(default_factory=list)
     """Slots that count against the rate limit, and have not been seen to start."""

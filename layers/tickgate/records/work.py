@@ -55,6 +55,8 @@ class Run(Record):
     """Of the tenant that it was requested for. A later tenant of that id never runs it."""
     parent: str | None = None
     """The run whose job enqueued it."""
+    debounced: str | None = None
+    """The name of the `Debounced` that leads to it, until it has a slot."""
     cancelled: Stamp | None = None
 
     state: RunState = "scheduled"
@@ -154,6 +156,20 @@ class Receipt(Record):
 
 
 @dataclass(kw_only=True)
+class Debounced(Record):
+    """Leads from a job and a debounce key to the run that further calls join.
+
+    It goes, under that run's version, when the run gets a slot or ends.
+    """
+
+    KIND = "DEBOUNCED"
+
+    run: str
+    latest: datetime
+    """No call moves the run past this."""
+
+
+@dataclass(kw_only=True)
 class Wait(Record):
     """A place in line, named `line#turn`."""
 
@@ -201,6 +217,10 @@ class Slot(Record):
     groups: list[str] = field(default_factory=list)
     """The names of its claims, limited or not, so that a new limit counts what already runs."""
     seats: list[str] = field(default_factory=list)
+    lane: str = ""
+    """The shared limits under which it may launch a job."""
+    permits: list[tuple[str, str]] = field(default_factory=list)
+    """The limit and the kind of each permit that it has yet to return."""
     retry: Retry = field(default_factory=Retry)
     recover: bool = True
 

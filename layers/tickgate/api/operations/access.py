@@ -126,6 +126,8 @@ def may_store(who: Principal, allow: Allow, name: str, spec: JobSpec, code: Cata
     declared = code.declared.get(code.code_behind(name, spec) or "")
     if declared and (declared.concurrency or declared.group not in (None, spec.group)):
         raise Forbidden("that job's code has limits that a stored job would escape; use its name")
+    if set(spec.shared_limits) != set(declared.shared_limits if declared else ()):
+        raise Forbidden("shared_limits: only an admin can name others than the code declares")
     strictest = confined(spec, declared) if declared else spec
     for option in ("retry", "timeout", "recover"):
         if getattr(spec, option) != getattr(strictest, option):

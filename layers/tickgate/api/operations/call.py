@@ -175,6 +175,9 @@ class Call:
             return f"; {not_included(unknown_job, module)}"
         return suggestion(unknown_job, catalogue.declared)
 
+    def seconds_since(self, instant: datetime) -> float:
+        return round(max(0, (self.now - instant).total_seconds()), 3)
+
     def check_preconditions(self, etag: str | None) -> None:
         """`etag` is None where the resource does not exist."""
         for header, wanted in (("If-Match", True), ("If-None-Match", False)):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tickgate import models
 from tickgate.api.operations.call import Call
 from tickgate.api.operations.editing import etag_of
-from tickgate.models.runs import Reason
+from tickgate.api.operations.waiting import why_waiting
 from tickgate.policy.limits import Capacity
 from tickgate.policy.timing import timetable_of
 from tickgate.records import Address, Calendar, Job, Run, Slot, Trigger, Unreadable, UnreadableError
@@ -23,17 +23,6 @@ def present_runs(call: Call, runs: list[Run]) -> list[models.Run]:
     in_line = any(run.wait for run in runs)
     capacity = Capacity(replace(call.state, slots=call.ledger)) if in_line else None
     return [_present_run(call, run, capacity) for run in runs]
-
-
-def _reason(call: Call, run: Run, capacity: Capacity | None) -> Reason | None:
-    """What holds a run in line changes without a write to the run."""
-    if not (run.wait and capacity):
-        return run.reason
-    closed, job = capacity.closed(), call.state.job(run.job)
-    claimed = job and any(map(capacity.is_full, capacity.claims(run.job, job)))
-    if claimed and (closed is None or (closed != "paused" and run.reason == "group_limit")):
-        return "group_limit"
-    return closed or ("concurrency_limit" if run.reason == "paused" else run.reason)
 
 
 def _for_tenant_keys(run: Run, attempt: models.Attempt) -> models.Attempt:
@@ -69,7 +58,7 @@ def _present_run(call: Call, run: Run, capacity: Capacity | None) -> models.Run:
         trigger=run.trigger,
         origin=run.origin,
         state=state,
-        reason=_reason(call, run, capacity),
+        **why_waiting(call, run, capacity)._asdict(),
         scheduled_for=run.scheduled_for,
         missed=run.missed,
         next_attempt_at=run.look_at if state in ("scheduled", "retrying") else None,

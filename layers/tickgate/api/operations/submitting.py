@@ -60,10 +60,11 @@ def requested_run(call: Call, job: str, at: datetime, number: int = 0) -> Run:
 
 
 def submit(call: Call, runs: list[Run], draft: Draft) -> list[models.Run]:
-    new = [run for run in runs if run.version is None]
+    new = list({run.name: run for run in runs if run.version is None}.values())
     if call.scheduler.transient:
         timers.start(call, new)
     elif not new:
+        call.commit(draft)
         call.status = 200
     # An earlier try of this request may have written them, and lost only the reply.
     elif call.tried_before and call.find(Run, new[0].name):

@@ -22,6 +22,8 @@ def check(call: Call, run: Run, job: models.JobSpec) -> None:
         "priority": run.priority,
         "a wait of over 15 minutes": run.scheduled_for > call.now + transient.LONGEST,
         "a job with a group or a concurrency limit": job.group or job.concurrency,
+        "a job with a shared limit": job.shared_limits,
+        "debounce": run.debounced,
         "a job with recover: false": not job.recover,
     }
     for what, asked in needs.items():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tickgate import models
 from tickgate.api.http.routing import T, route
-from tickgate.api.operations import timers
+from tickgate.api.operations import debouncing, timers
 from tickgate.api.operations.access import Need
 from tickgate.api.operations.call import INTAKE, Call
 from tickgate.api.operations.submitting import requested_run, submit
@@ -13,7 +13,7 @@ from tickgate.base.times import DAY
 from tickgate.base.tokens import digest
 from tickgate.errors import Conflict, Forbidden, Invalid
 from tickgate.policy.lifecycle import receipt_of
-from tickgate.records import Count, Draft, Job, Receipt, Run
+from tickgate.records import HISTORY, Count, Debounced, Draft, Job, Receipt, Run
 
 
 @route("POST", f"{T}/runs", Need.OPERATOR, 201, 200)
@@ -41,16 +41,24 @@ def _read_for(call: Call, requests: list[models.RunRequest]) -> None:
     keys = [Receipt.key_for(call.pk, name) for name in names]
     jobs = (Job.key_for(call.pk, request.job) for request in requests)
     intake = [] if call.scheduler.transient else [Count.key_for(call.pk, INTAKE)]
+    pending = filter(None, (debouncing.key_for(call, request) for request in requests))
+    keys += pending
     items = call.read([*keys, *jobs, *intake])
-    receipts = (items[key] for key in keys)
-    call.read(Run.key_for(call.pk, each.run) for each in receipts if isinstance(each, Receipt))
+    found = (each for key in keys if isinstance(each := items[key], Receipt | Debounced))
+    call.read(Run.key_for(call.pk, each.run) for each in found)
+
+
+def _fingerprint(request: models.RunRequest) -> str:
+    """It is stored, so an option that is not used must not change it."""
+    fields = request.model_dump(mode="json", exclude=None if request.debounce else {"debounce"})
+    return digest(json.dumps(fields, sort_keys=True))[:32]
 
 
 def _run_for(call: Call, draft: Draft, request: models.RunRequest, number: int = 0) -> Run:
     """The run that its key has given before, whatever has become of its job, or else a new one."""
     if call.who.parent and call.scheduler.transient:
         request = request.model_copy(update={"key": None})  # It has nowhere to keep one.
-    fingerprint = digest(json.dumps(request.model_dump(mode="json"), sort_keys=True))[:32]
+    fingerprint = _fingerprint(request)
     old = call.find(Receipt, Receipt.name_for(request.key)) if request.key else None
     if old and (earlier := call.find(Run, old.run)):
         repeated_attempt = call.who.parent and call.who.parent == earlier.parent
@@ -59,13 +67,20 @@ def _run_for(call: Call, draft: Draft, request: models.RunRequest, number: int =
             raise Conflict(detail, "key_reused")
         return earlier
     job = call.job(request.job, request.data)
-    at = request.at or call.received_at + (request.delay or 0 * DAY)
+    debounce = request.debounce
+    at = request.at or call.received_at + (debounce.wait if debounce else request.delay or 0 * DAY)
     run = requested_run(call, request.job, at, number)
     run.data, run.priority, run.request_key = request.data, request.priority, request.key
     run.fingerprint, run.parent = request.key and fingerprint, call.who.parent
+    receipts = receipt_of(run)
+    if debounce and (key := debouncing.key_for(call, request)):
+        latest = call.received_at + debounce.longest
+        run = debouncing.join(call, draft, key, run, job, latest)
+        if run.request_key != request.key:  # Only the first call's key is renewed with the run.
+            receipts = [replace(r, run=run.name, keep_until=latest + HISTORY) for r in receipts]
     if call.scheduler.transient:
         timers.check(call, run, job)
-    for receipt in receipt_of(run):
+    for receipt in receipts:
         if receipt.key in draft.puts:
             raise Invalid(f"key: {request.key!r} is in this request twice")
         if old:  # Its run has expired.

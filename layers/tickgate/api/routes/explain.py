@@ -22,7 +22,10 @@ NEARBY = 25
 
 _WHY_WAITING: dict[Any, tuple[Any, str]] = {
     "concurrency_limit": ("limit", "It is waiting for one of the tenant's slots."),
-    "group_limit": ("limit", "It is waiting for room in its execution group."),
+    "group_limit": (
+        "limit",
+        "It is waiting for room in its group, or under its job's concurrency.",
+    ),
     "rate_limit": ("limit", "It is waiting for the tenant's rate limit."),
     "overlap": ("overlap", "It is waiting for the trigger's previous run to finish."),
     "job_missing": ("job_missing", "It is waiting because its job does not exist."),
@@ -94,6 +97,10 @@ class Inquiry:
             fate = "Its run failed, after a day," if run.finished else "It is waiting"
             detail = f"{fate} because the deployed job cannot take its {run.data_error}"
             return self._say("job_missing", detail, run)
+        if shown.shared_limit:
+            why = f", but {shown.shared_limit_error}" if shown.shared_limit_error else ""
+            detail = f"It is waiting for its turn at shared limit {shown.shared_limit!r}{why}."
+            return self._say("limit", detail, run)
         if run.state == "waiting" and reason in _WHY_WAITING:
             cause, detail = _WHY_WAITING[reason]
             return self._say(

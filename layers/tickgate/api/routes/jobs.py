@@ -11,6 +11,7 @@ from tickgate.api.operations.call import Call
 from tickgate.api.operations.editing import check_editable, etag_of, reconsider
 from tickgate.api.operations.paging import DEFAULT_LIMIT, Cursor, Limit, listed
 from tickgate.api.operations.refusing import validating
+from tickgate.api.operations.shared import limiting_concurrency
 from tickgate.base import tokens
 from tickgate.errors import Invalid
 from tickgate.models.fields import Name
@@ -112,6 +113,7 @@ def put_job(call: Call, name: Name, body: models.JobSpec) -> models.StoredJob:
         )
     if declared and (problem := declared.objection_to(declared.name, body.data, whole=False)):
         raise Invalid(problem)
+    _check_limits(call, body, declared)
     body, new_secret = _unmasked(body, old)
     if old and old.spec.same_as(body):
         return _present(old)
@@ -119,14 +121,24 @@ def put_job(call: Call, name: Name, body: models.JobSpec) -> models.StoredJob:
     job.version, job.unknown = found.version if found else None, old.unknown if old else None
     call.rely_on_tenant(draft := Draft().put(job))
     before = catalogue.resolve(name, old) or (old and old.spec)
-    if found is not old or (
-        before and (before.concurrency, before.group) != (body.concurrency, body.group)
-    ):
-        call.tenant.regrouped += not before or before.group not in (None, body.group)
+    moved = before and before.lines_up_by != body.lines_up_by
+    if found is not old or moved or (before and before.concurrency != body.concurrency):
+        call.tenant.regrouped += not before or bool(moved and any(before.lines_up_by))
         reconsider(call, draft, call.tenant, lowered=True)
     call.commit(draft)
     call.status = 200 if found else 201
     return _present(job, new_secret)
+
+
+def _check_limits(call: Call, spec: models.JobSpec, declared: models.DeclaredJob | None) -> None:
+    try:
+        spec.check_key_has_limit()
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    if problem := declared and declared.objection_to_key(spec):
+        raise Invalid(problem)
+    if len(both := limiting_concurrency(call, spec.shared_limits)) > 1:
+        raise Invalid(f"shared_limits: at most one may limit concurrency, but {both} both do")
 
 
 @route("DELETE", JOB, Need.OPERATOR, 204)
@@ -136,6 +148,6 @@ def delete_job(call: Call, name: Name) -> None:
     check_editable(call, _masked(job) if isinstance(job, Job) else None)
     draft = Draft().delete(job)
     spec = call.state.job(name)
-    call.tenant.regrouped += spec is None or spec.group is not None
+    call.tenant.regrouped += spec is None or any(spec.lines_up_by)
     reconsider(call, draft, call.tenant, lowered=name in call.system.catalogue.declared)
     call.commit(draft)

@@ -9,7 +9,7 @@ from tickgate.api.operations.paging import DEFAULT_LIMIT, Cursor, Limit, listed
 from tickgate.engine.system import CACHE, DEFAULT_SCHEDULER
 from tickgate.errors import Conflict, Invalid
 from tickgate.policy.audit import FRESH
-from tickgate.records import SYSTEM, Count, Credential, Draft, Listing, Scheduler
+from tickgate.records import SYSTEM, Count, Credential, Draft, Listing, Scheduler, SharedLimit
 
 MAX_PAUSES = 50
 
@@ -81,13 +81,14 @@ def put_scheduler(call: Call, body: models.SchedulerSpec) -> models.Scheduler:
 
 @route("DELETE", S, Need.GLOBAL_ADMIN, 204)
 def delete_scheduler(call: Call) -> None:
-    """Only one that has no tenants. Its admin keys go with it."""
+    """Only one that has no tenants. Its admin keys and shared limits go with it."""
     scheduler, draft = _stored(call), Draft()
     if scheduler.name == DEFAULT_SCHEDULER:
         raise Conflict("the default scheduler always exists", "scheduler_in_use")
     _require_no_tenants(call, draft, "delete it")
-    for key in list(call.store.each(Credential, Credential.partition(scheduler.name, None))):
-        call.commit(Draft().delete(key))
+    keys = call.store.each(Credential, Credential.partition(scheduler.name, None))
+    for item in [*keys, *call.store.each(SharedLimit, SharedLimit.partition(scheduler.name))]:
+        call.commit(Draft().delete(item))
     _commit_everywhere(call, draft.delete(scheduler))
 
 

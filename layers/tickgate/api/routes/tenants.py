@@ -53,7 +53,7 @@ def _usage(call: Call, tenant: Tenant) -> models.Usage:
         waiting=tenant.waiting,
         own_queue=bool(tenant.queue_url),
         lateness=tenant.lateness_ms and tenant.lateness_ms / 1000,
-        oldest_wait=since and round(max(0, (call.now - since).total_seconds()), 3),
+        oldest_wait=since and call.seconds_since(since),
     )
 
 
@@ -172,9 +172,12 @@ def _lowered(old: models.Limits, new: models.Limits) -> bool:
 
 
 def _fit_for_transient(spec: models.TenantSpec) -> models.TenantSpec:
-    asked_for_queue = "queue" in spec.model_fields_set and spec.queue == "dedicated"
-    if spec.limits != models.Limits() or asked_for_queue:
-        field = "queue" if asked_for_queue else "limits"
+    asked = {
+        "queue": "queue" in spec.model_fields_set and spec.queue == "dedicated",
+        "limits": spec.limits != models.Limits(),
+        "weight": spec.weight != 1,
+    }
+    for field in filter(asked.get, asked):
         detail = f"{field}: a transient scheduler has one shared queue and no exact limits"
         raise Invalid(detail, "needs_durable")
     return spec.model_copy(update={"queue": "pooled"})

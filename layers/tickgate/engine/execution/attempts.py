@@ -130,7 +130,7 @@ class Execution(ABC, Generic[B]):
         batch.running, batched = launched, bool(launched.code) and self.shared
         self.launches, now_s = self.launches + 1, self.clock.monotonic_s()
         self.engine.telemetry.started(run, launched.started_at, batched)
-        if batched or batch.rated:
+        if batched or batch.prompt:
             batch.write_s = now_s + FRESH_S
         if launched.code:
             self.in_worker = batch

@@ -63,6 +63,8 @@ class Batch:
     """When its attempt must be dead, unless a check-in has succeeded since."""
     rated: bool = False
     """The tenant has a rate limit, so a round should hear at once when the job is launched."""
+    prompt: bool = False
+    """It counts against some rate, the tenant's or a shared one, so its first check-in is early."""
 
     @property
     def timeout_s(self) -> float:

@@ -20,6 +20,7 @@ from tickgate.policy.audit import GRACE, LEASE
 from tickgate.policy.state import TenantState, related
 from tickgate.records import Draft, Key, Run, Slot, Snapshot, Tenant, UnreadableError
 from tickgate.records.messages import Dispatch, SentSlot
+from tickgate.records.shared import is_rated, limits_of
 from tickgate.worker.results import Result
 
 LEASE_S = LEASE.total_seconds()
@@ -86,7 +87,9 @@ class SlotExecution(Execution[SlotBatch]):
     def may_start(self, batch: SlotBatch, state: TenantState, run: Run) -> JobSpec | None:
         slot = self._mine(batch, state.items)
         wanted = slot and run.name in slot.runs and run.name not in slot.stop
-        return super().may_start(batch, state, run) if wanted else None
+        job = super().may_start(batch, state, run) if wanted else None
+        # The job may have gained a shared limit, or a limit's audit have taken its permit back.
+        return job if job and slot and set(job.shared_limits) <= set(limits_of(slot.lane)) else None
 
     # Starting.
 
@@ -108,6 +111,7 @@ class SlotExecution(Execution[SlotBatch]):
             found = (items[key] for key in related(slot))
             runs = [run for run in found if isinstance(run, Run) and slot.holds(run)]
             batch.rated = state.tenant.spec.limits.rate is not None
+            batch.prompt = batch.rated or is_rated(slot.permits)
             if len(runs) < len(slot.runs):
                 again.append(batch)  # Half of a transaction. If it is not, the audit mends it.
             elif [run for run in runs if self.may_start(batch, state, run)]:
@@ -192,9 +196,15 @@ class SlotExecution(Execution[SlotBatch]):
             slot.runs, slot.launched = [running.run.name], True
             if batch is self.in_worker:
                 slot.progress = self.worker.progress(running.task) or slot.progress
-            return draft.put(self._leased(batch, slot, running.started_at))
-        (lifecycle.release if batch.attempted else lifecycle.withdraw)(draft, slot)
-        if batch.attempted and batch.state and not (batch.checked_in or batch.failed_writes):
+            self._leased(batch, slot, running.started_at)
+            lifecycle.return_permits(draft, slot, "start", running.started_at)
+            return draft.put(slot)
+        if not batch.attempted:
+            lifecycle.withdraw(draft, slot)
+            return draft
+        slot.started_at = min(done.launched.started_at for done in batch.attempted.values())
+        lifecycle.release(draft, slot, now)
+        if batch.state and not (batch.checked_in or batch.failed_writes):
             audit.leave_agenda_with(slot, batch.state.tenant, draft)
         return draft
 

@@ -66,7 +66,6 @@ class Executor:
         return Descriptions(token=new_token(), jobs=jobs, left_out=left_out, version=ANY_VERSION)
 
 
-def _limits(jobs: dict[str, Declaration]) -> set[tuple[str, str | None, int | None]]:
-    return {
-        (n, job.group, job.concurrency) for n, job in jobs.items() if job.group or job.concurrency
-    }
+def _limits(jobs: dict[str, Declaration]) -> set[tuple[object, ...]]:
+    limits = ((name, job.concurrency, *job.lines_up_by) for name, job in jobs.items())
+    return {each for each in limits if any(each[1:])}

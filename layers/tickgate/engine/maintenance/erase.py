@@ -2,11 +2,14 @@
 
 from tickgate.base.times import SECOND
 from tickgate.engine.engine import Engine
+from tickgate.policy.asking import asks
 from tickgate.policy.audit import VISIBLE, overdue_at
 from tickgate.records import Count, Credential, Draft, Key, Listing, Provision, Slot, Tenant
 
 PAGE = 95
 PAGES_PER_STEP = 30
+MOST_LANES = 40
+"""Its shares of any more are left to expire."""
 PAUSE = 0.3 * SECOND
 """Between full pages, to stay within what one partition can write."""
 
@@ -24,6 +27,8 @@ def step(engine: Engine, tenant: Tenant, provision: Provision) -> Draft | None:
         if not _empty(engine, pk, kept, provision):
             return None
     draft = Draft().delete(tenant).delete(provision)
+    for lane in list(tenant.asked)[:MOST_LANES]:
+        draft.put(*asks(tenant.address, lane, engine.clock.now(), erased=True))
     draft.discard(reminder)
     draft.discard(Listing.key_for(Listing.partition(scheduler), name))
     draft.tally(Count.key_for(Listing.partition(scheduler)), -1)

@@ -1,4 +1,4 @@
-"""A batch of wakes: rounds for each tenant in turn, for a bounded time."""
+"""A batch of wakes: rounds for each tenant or shared limit in turn, for a bounded time."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ from datetime import datetime
 from tickgate.base.times import MINUTE, SECOND
 from tickgate.engine.engine import Engine, backoff_s
 from tickgate.engine.planning.flood import page_of
+from tickgate.engine.planning.limit_round import limit_round
 from tickgate.engine.planning.round import Continue, Decided, Outcome, Retry, begin, commit
 from tickgate.engine.queues import OutgoingMessage
 from tickgate.engine.system import HORIZON
@@ -16,6 +17,7 @@ from tickgate.errors import Unavailable
 from tickgate.policy.state import related
 from tickgate.records import Record, Snapshot, Tenant
 from tickgate.records.messages import Wake
+from tickgate.records.shared import limit_at
 
 BUDGET = 1.2 * SECOND
 """Enough to wait out the part of a second that a queue's delay cannot express."""
@@ -60,6 +62,12 @@ def _rounds(
     engine: Engine, wakes: list[Wake], outbox: list[OutgoingMessage]
 ) -> Iterator[tuple[Wake, Outcome | Exception]]:
     """One for each tenant. Small ones commit together, and one's trouble does not stop the rest."""
+    for wake in (wake for wake in wakes if limit_at(wake.pk)):  # Their slots are the scarcest.
+        try:
+            yield wake, limit_round(engine, wake)
+        except Exception as error:
+            yield wake, error
+    wakes = [wake for wake in wakes if not limit_at(wake.pk)]
     ahead = _read_ahead(engine, wakes) if len(wakes) > 1 else {}
     ready: list[Decided] = []
     for wake in wakes:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
+from math import inf
 from typing import NamedTuple
 
 from tickgate.base import tokens
@@ -20,6 +21,7 @@ from tickgate.policy import audit, batching
 from tickgate.policy.admission import LAST_TURN, Front
 from tickgate.policy.decide import Decision, RoundState, decide, is_due
 from tickgate.policy.limits import Capacity
+from tickgate.policy.lines import Line
 from tickgate.policy.state import related
 from tickgate.policy.timing import Gap
 from tickgate.records import (
@@ -177,7 +179,8 @@ def _read_fronts(engine: Engine, state: RoundState) -> None:
         waits = [_readable(wait, state.now) for wait in page.items]
         sizes = (state.catalogue.batch_sizes.get(wait.job, 1) for wait in waits)
         slots = accumulate(1 / batching.longest_batch(size) for size in sizes)
-        count = sum(needed <= capacity.free_slots + 2 for needed in slots)
+        room = min(capacity.free_slots, capacity.offered[Line.named(line).lane] or inf)
+        count = sum(needed <= room + 2 for needed in slots)
         end = page.next.partition("#")[2] if page.next else LAST_TURN
         state.fronts[line] = Front(waits[:count], waits[count].turn if waits[count:] else end)
     waits = [wait for front in state.fronts.values() for wait in front.waits]
@@ -209,17 +212,21 @@ def commit(
 ) -> list[Outcome | Exception]:
     """Write the decisions and send their slots. Messages in no hurry are left in `outbox`."""
     outcomes: list[Outcome | Exception] = []
-    loads: list[batching.Load] = []
+    committed: list[Decision] = []
     drafts = [decided.decision.draft for decided in rounds]
     for decided, written in zip(rounds, commit_each(engine, drafts, outbox), strict=True):
         if written is True:
-            decision = decided.decision
-            loads += (batching.load_of(decision.after, slot) for slot in decision.to_send)
+            committed.append(decided.decision)
             outcomes.append(_after_commit(engine, decided))
         else:
             outcomes.append(written or _after_loss(engine, decided))
-    engine.hint([OutgoingMessage(each, queue_url=url) for each, url in batching.pack(loads)])
+    send_slots(engine, committed)
     return outcomes
+
+
+def send_slots(engine: Engine, decisions: list[Decision]) -> None:
+    loads = (batching.load_of(d.after, slot) for d in decisions for slot in (*d.resent, *d.taken))
+    engine.hint([OutgoingMessage(each, queue_url=url) for each, url in batching.pack(loads)])
 
 
 def _after_commit(engine: Engine, decided: Decided) -> Outcome:

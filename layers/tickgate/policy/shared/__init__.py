@@ -1,0 +1,1 @@
+"""What one round does about one shared limit."""
