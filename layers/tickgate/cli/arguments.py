@@ -73,6 +73,15 @@ def named(help: str, *flags: str) -> Any:
     return Option(*flags, metavar="NAME", help=help)
 
 
+def rate_of(text: str) -> dict[str, Any] | None:
+    count, _, per = (part.strip() for part in text.partition("/"))
+    if count.isdecimal() and per:
+        return {"count": int(count), "per": f"1{per}" if per.isalpha() else per}
+    if text != "none":
+        raise BadParameter(f"expected a rate like 100/1h, got {text!r}", param_hint="--rate")
+    return None
+
+
 def _completing(names: Callable[[Client, str, str], Iterable[str]]) -> Callable[..., list[str]]:
     def complete(ctx: Context, incomplete: str) -> list[str]:
         scheduler = ctx.params.get("scheduler") or os.environ.get("TICKGATE_SCHEDULER")
@@ -92,11 +101,13 @@ trigger_names = _completing(
     lambda client, tenant, start: (each.name for each in client.tenant(tenant).triggers(start))
 )
 _run_ids = _completing(lambda client, tenant, _: (each.id for each in client.tenant(tenant).runs()))
+_limit_names = _completing(lambda client, *_: (each.name for each in client.shared_limits()))
 
 Tenant = Annotated[str, Argument(metavar="TENANT", autocompletion=tenant_ids)]
 AnyTenant = Annotated[str | None, Argument(metavar="TENANT", autocompletion=tenant_ids)]
 Trigger = Annotated[str, Argument(metavar="TRIGGER", autocompletion=trigger_names)]
 Run = Annotated[str, Argument(metavar="RUN", autocompletion=_run_ids)]
+SharedLimit = Annotated[str, Argument(metavar="NAME", autocompletion=_limit_names)]
 Name = Annotated[str, Argument(metavar="NAME")]
 
 Output = Annotated[
@@ -110,6 +121,7 @@ Limit = Annotated[
 ]
 Prefix = Annotated[str | None, Option(metavar="TEXT", help="Only names that start with this.")]
 Data = Annotated[Any, json_object("The job's arguments.")]
+Rate = Annotated[str | None, Option(metavar="N/DURATION", help="Like 100/1h, or none.")]
 Priority = Annotated[int | None, Option(metavar="N", help="Higher goes first.")]
 Count = Annotated[int, Option("--count", "-n", min=1, max=100, metavar="N", help="How many.")]
 Follow = Annotated[

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Annotated
@@ -28,7 +29,7 @@ from tickgate.cli.output.layout import (
 )
 from tickgate.cli.session import Session, command
 from tickgate.client import TenantClient
-from tickgate.errors import NotFound
+from tickgate.errors import Forbidden, NotFound
 
 app = Typer()
 
@@ -68,6 +69,7 @@ def _one(session: Session, client: TenantClient, name: str, at: datetime | None)
         names = [each.name for each in islice(client.triggers(), NAMES_COMPARED)]
         raise session.fail(error.detail + suggestion(name, names)) from None
     found = client.explain(name, at)
+    shared = _shared_limit(session, found.run)
 
     def view() -> RenderableType:
         run, limited = found.run, found.cause == "limit"
@@ -77,7 +79,7 @@ def _one(session: Session, client: TenantClient, name: str, at: datetime | None)
             next_attempt=run and when(run.next_attempt_at, now),
             set_by=who(found.by) if found.cause != "paused" else None,
             tenant=views.load_of(tenant) if limited else None,
-            rate_limit=views.rate_of(tenant) if limited else None,
+            rate_limit=views.rate_in_words(tenant.limits.rate) if limited else None,
             groups=tenant.limits.groups if limited else None,
             paused_now=pause_of(trigger.pause) if found.cause != "paused" else None,
             job=trigger.job,
@@ -85,6 +87,8 @@ def _one(session: Session, client: TenantClient, name: str, at: datetime | None)
             next=when(trigger.next_fire_at, now),
         )
         parts: list[RenderableType] = [plain(found.detail, "bold"), "", context]
+        if shared:
+            parts += ["", views.shared_limit_table([shared])]
         if run and any(attempt.error for attempt in run.attempts):
             parts += ["", views.attempt_table(run)]
         return Group(*parts)
@@ -98,6 +102,14 @@ def _one(session: Session, client: TenantClient, name: str, at: datetime | None)
     if not session.as_json:
         for words in _remedies(session, found, tenant, trigger):
             session.note(words, "try", "cyan")
+
+
+def _shared_limit(session: Session, run: models.Run | None) -> models.SharedLimit | None:
+    """The one that the run waits for, if it exists and this key may see it."""
+    if run and run.shared_limit and not run.shared_limit_error:
+        with suppress(Forbidden, NotFound):
+            return session.client.shared_limit(run.shared_limit)
+    return None
 
 
 def _remedies(
@@ -115,7 +127,11 @@ def _remedies(
         yield f"tickgate schedulers resume {session.scheduler} --prefix {prefix}"
     elif tenant.pause:
         yield line("tenants", "resume", tenant.id)
-    if found.cause == "limit":
+    if run and run.shared_limit:
+        if session.client.whoami().role == "admin":
+            verb, *rest = ("put", "--concurrency", "N") if run.shared_limit_error else ("show",)
+            yield line("shared-limits", verb, run.shared_limit, *rest)
+    elif found.cause == "limit":
         yield line("runs", "list", tenant.id, "--state", "running")
     elif found.cause == "job_missing":
         yield line("jobs", "list")

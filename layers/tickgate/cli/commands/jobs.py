@@ -20,11 +20,16 @@ from tickgate.models.jobs import by_every_name
 
 app = Typer()
 
-OPTIONS = "attempts|timeout|group|concurrency"
+OPTIONS = "attempts|timeout|group|concurrency|shared limits~"
 
 
 def _options(job: models.JobOptions) -> tuple[object, ...]:
-    return job.retry.attempts, job.timeout, job.group, job.concurrency
+    shared = " ".join(job.shared_limits)
+    return job.retry.attempts, job.timeout, job.group, _concurrency(job), shared
+
+
+def _concurrency(job: models.JobOptions) -> object:
+    return f"{job.concurrency} per {job.concurrency_by}" if job.concurrency_by else job.concurrency
 
 
 def _arguments(job: models.DeclaredJob) -> str:
@@ -41,7 +46,8 @@ def _facts(job: models.StoredJob) -> RenderableType:
         timeout=job.timeout,
         recover="yes" if job.recover else "no",
         group=job.group,
-        concurrency=job.concurrency,
+        concurrency=_concurrency(job),
+        shared_limits=", ".join(job.shared_limits),
         changed=f"by {who(job.changed)}",
     )
 
@@ -106,6 +112,12 @@ def put(
     recover: Annotated[bool | None, Option(help="Run a lost attempt again.")] = None,
     group: Annotated[str | None, named("Its execution group.")] = None,
     concurrency: Annotated[int | None, Option(metavar="N", help="Its own limit.")] = None,
+    concurrency_by: Annotated[
+        str | None, Option(metavar="FIELD", help="Apply that limit to each value of this field.")
+    ] = None,
+    shared_limit: Annotated[
+        list[str] | None, named("A shared limit that its runs count against. Up to two.")
+    ] = None,
 ) -> None:
     """Store a job for a tenant, or replace it whole."""
     options = given(
@@ -115,6 +127,8 @@ def put(
         recover=recover,
         group=group,
         concurrency=concurrency,
+        concurrency_by=concurrency_by,
+        shared_limits=shared_limit,
     )
     job = session.client.tenant(tenant).put_job(name, target, **options)
     session.show(job, lambda: _facts(job))

@@ -12,6 +12,7 @@ from tickgate.cli.arguments import Follow, Run, Tenant, Timeout, duration, named
 from tickgate.cli.following import Listing, changes, report
 from tickgate.cli.output import views
 from tickgate.cli.session import Session, command
+from tickgate.client.transport import given
 from tickgate.models.runs import RunState
 
 app = Typer()
@@ -67,12 +68,23 @@ def enqueue(
     delay: Annotated[timedelta | None, duration("Run it after this long.")] = None,
     key: Annotated[str | None, Option(metavar="TEXT", help="The same key, the same run.")] = None,
     priority: takes.Priority = None,
+    debounce: Annotated[
+        str | None, Option(metavar="KEY", help="Calls with this key give one run. Needs --wait.")
+    ] = None,
+    wait: Annotated[timedelta | None, duration("Run it this long after the last call.")] = None,
+    max_wait: Annotated[
+        timedelta | None, duration("But no later than this after the first; 10 waits by default.")
+    ] = None,
     follow: Follow = False,
     timeout: Timeout = None,
 ) -> None:
     """Run a job once."""
-    client = session.client.tenant(tenant)
-    run = client.enqueue(job, data=data, at=at, delay=delay, key=key, priority=priority)
+    joining = given(key=debounce, wait=wait, max_wait=max_wait)
+    if joining and (debounce is None or wait is None):
+        raise BadParameter("to debounce, give both --debounce KEY and --wait DURATION")
+    run = session.client.tenant(tenant).enqueue(
+        job, data=data, at=at, delay=delay, key=key, priority=priority, debounce=joining or None
+    )
     report(session, run, follow, timeout)
 
 

@@ -35,6 +35,8 @@ def status(session: Session) -> None:
     held.sort(key=lambda tenant: -(tenant.usage.oldest_wait or 0))
     durable = scheduler.store == "durable"
     failures = list(islice(client.failures(now - HOUR), SHOWN)) if durable else []
+    limits = client.shared_limits() if durable else ()
+    contended = [limit for limit in limits if limit.usage.waiting_tenants]
     totals = {
         "tenants": scheduler.tenants,
         "triggers": sum(each.usage.triggers for each in tenants) if few else None,
@@ -54,6 +56,8 @@ def status(session: Session) -> None:
                 failures=None if failures else "none in the last hour",
             )
         ]
+        if contended:
+            parts += ["", views.shared_limit_table(contended)]
         if held:
             title = f"{counted(len(held), 'tenant')} waiting or not active"
             parts += ["", plain(title, "bold"), views.tenant_table(held[:SHOWN])]
@@ -63,7 +67,8 @@ def status(session: Session) -> None:
         return Group(*parts)
 
     health = {"healthy": not trouble, "key": key, "scheduler": scheduler}
-    session.show(health | totals | {"held": held, "failures": failures}, view)
+    lists = {"shared_limits": contended, "held": held, "failures": failures}
+    session.show(health | totals | lists, view)
     if trouble:
         raise session.fail(trouble)
     return None

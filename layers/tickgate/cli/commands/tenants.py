@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option, Typer
 
+from tickgate.cli import arguments as takes
 from tickgate.cli.arguments import Limit, Prefix, Reason, Tenant, Yes, Zone, duration, named
 from tickgate.cli.output import views
 from tickgate.cli.output.layout import counted, pause_of
@@ -51,7 +52,7 @@ def write(
     session: Session,
     tenant: Tenant,
     concurrency: Annotated[int | None, _count("Attempts in flight at once.")] = None,
-    rate: Annotated[str | None, Option(metavar="N/DURATION", help="Like 100/1h, or none.")] = None,
+    rate: takes.Rate = None,
     group: Annotated[
         list[str] | None,
         Option(metavar="NAME=N", help="An execution group's limit, or none. Repeatable."),
@@ -59,13 +60,14 @@ def write(
     max_triggers: Annotated[int | None, _count("The most triggers it may have.")] = None,
     max_backlog: Annotated[int | None, _count("The most runs that may be yet to start.")] = None,
     min_interval: Annotated[timedelta | None, duration("How often a trigger may fire.")] = None,
+    weight: Annotated[int | None, _count("Its part of each shared limit, 1 to 100.")] = None,
     queue: Annotated[str | None, named("dedicated or pooled.")] = None,
     timezone: Zone = None,
     allow_job: Annotated[list[str] | None, _patterns("jobs")] = None,
     allow_target: Annotated[list[str] | None, _patterns("targets")] = None,
     clear: Annotated[
         list[str] | None,
-        named("On update, reset limits, allow, queue or timezone. Repeatable."),
+        named("On update, reset limits, allow, weight, queue or timezone. Repeatable."),
     ] = None,
 ) -> None:
     limits = given(
@@ -74,9 +76,11 @@ def write(
         triggers=max_triggers,
         backlog=max_backlog,
         min_interval=min_interval,
-    ) | ({} if rate is None else {"rate": _rate(rate)})
+    ) | ({} if rate is None else {"rate": takes.rate_of(rate)})
     allow = given(jobs=allow_job, targets=allow_target)
-    settings = given(limits=limits or None, allow=allow or None, queue=queue, timezone=timezone)
+    settings = given(
+        limits=limits or None, allow=allow or None, weight=weight, queue=queue, timezone=timezone
+    )
     client = session.client.tenant(tenant)
     if session.verb == "update":
         if both := sorted(settings.keys() & set(clear or ())):
@@ -89,15 +93,6 @@ def write(
         except PreconditionFailed:
             raise session.fail(f"tenant {tenant} exists; use `tickgate tenants update`") from None
     session.show(written, lambda: views.tenant_facts(written))
-
-
-def _rate(text: str) -> dict[str, Any] | None:
-    count, _, per = (part.strip() for part in text.partition("/"))
-    if count.isdecimal() and per:
-        return {"count": int(count), "per": f"1{per}" if per.isalpha() else per}
-    if text != "none":
-        raise BadParameter(f"expected a rate like 100/1h, got {text!r}", param_hint="--rate")
-    return None
 
 
 def _group(text: str) -> tuple[str, int | None]:

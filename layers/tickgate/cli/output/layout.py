@@ -65,6 +65,10 @@ def roughly(span: timedelta) -> str:
     return format_duration(span // unit * unit)
 
 
+def seconds(count: float | None) -> str | None:
+    return None if count is None else roughly(count * SECOND)
+
+
 def relative(instant: datetime | None, now: datetime) -> str:
     if instant is None:
         return ""

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from tickgate import models
-from tickgate.base.times import MINUTE, SECOND
+from tickgate.base.times import MINUTE
 from tickgate.cli.output.layout import (
     clipped,
     facts,
@@ -17,6 +17,7 @@ from tickgate.cli.output.layout import (
     plain,
     relative,
     roughly,
+    seconds,
     state,
     table,
     when,
@@ -29,24 +30,24 @@ SILENCE = 3 * MINUTE
 
 def load_of(tenant: models.Tenant) -> str:
     usage = tenant.usage
-    oldest = f", the oldest for {roughly(usage.oldest_wait * SECOND)}" if usage.oldest_wait else ""
+    oldest = f", the oldest for {seconds(usage.oldest_wait)}" if usage.oldest_wait else ""
     return f"{usage.in_flight} of {usage.limit} slots in use, {usage.waiting} waiting{oldest}"
 
 
-def rate_of(tenant: models.Tenant) -> str | None:
-    rate = tenant.limits.rate
+def rate_in_words(rate: models.Rate | None) -> str | None:
     return f"{rate.count} per {plain(rate.per)}" if rate else None
 
 
 def tenant_facts(tenant: models.Tenant) -> RenderableType:
-    limits, lateness = tenant.limits, tenant.usage.lateness
+    limits = tenant.limits
     return facts(
         tenant=plain(tenant.id, "bold"),
         state=state(tenant.state),
         paused=pause_of(tenant.pause),
         load=load_of(tenant),
-        lateness=None if lateness is None else roughly(lateness * SECOND),
-        rate_limit=rate_of(tenant),
+        lateness=seconds(tenant.usage.lateness),
+        rate_limit=rate_in_words(limits.rate),
+        weight=tenant.weight,
         groups=limits.groups,
         triggers=f"{tenant.usage.triggers:,} of at most {limits.triggers:,}",
         backlog=f"at most {limits.backlog:,}",
@@ -72,7 +73,7 @@ def tenant_table(tenants: Iterable[models.Tenant], empty: str = "No tenants.") -
             state(tenant.state),
             f"{tenant.usage.in_flight}/{tenant.usage.limit}",
             tenant.usage.waiting,
-            roughly(tenant.usage.oldest_wait * SECOND) if tenant.usage.oldest_wait else None,
+            seconds(tenant.usage.oldest_wait or None),
             tenant.usage.triggers,
             tenant.queue,
             gist(tenant.pause.reason) if tenant.pause else None,
@@ -82,13 +83,35 @@ def tenant_table(tenants: Iterable[models.Tenant], empty: str = "No tenants.") -
     return table("tenant~|state|slots|waiting|oldest|triggers|queue|paused for~", rows, empty)
 
 
+def slots_of(limit: models.SharedLimit) -> str | None:
+    return None if limit.concurrency is None else f"{limit.usage.in_flight}/{limit.concurrency}"
+
+
+def shared_limit_table(limits: Iterable[models.SharedLimit]) -> RenderableType:
+    rows = (
+        (
+            limit.name,
+            slots_of(limit),
+            limit.rate and f"{limit.usage.starts}/{rate_in_words(limit.rate)}",
+            limit.usage.waiting_tenants,
+            seconds(limit.usage.oldest_wait),
+        )
+        for limit in limits
+    )
+    return table("shared limit~|slots|starts|tenants waiting|oldest", rows, "No shared limits.")
+
+
+def _reason_of(run: models.Run) -> str | None:
+    return run.shared_limit_error or " ".join(filter(None, (run.reason, run.shared_limit))) or None
+
+
 def why(run: models.Run) -> str:
     """In a few words, why it waits or went wrong."""
     error = run.attempts[-1].error if run.attempts else None
     if run.state == "running":
         return gist(progress_of(run))
     failure = error if run.state in ("failed", "retrying") else None
-    return gist(run.data_error or failure or run.reason)
+    return gist(run.data_error or failure or _reason_of(run))
 
 
 def progress_of(run: models.Run) -> str | None:
@@ -141,7 +164,7 @@ def run_facts(run: models.Run, now: datetime) -> RenderableType:
     summary = facts(
         run=plain(run.id, "bold"),
         state=state(run.state),
-        reason=run.reason,
+        reason=_reason_of(run),
         job=run.job,
         trigger=run.trigger,
         parent=run.parent,
