@@ -29,6 +29,7 @@ from tickgate.api.routes import (
     dashboard,  # noqa: F401
     enqueue,  # noqa: F401
     explain,  # noqa: F401
+    holdings,  # noqa: F401
     jobs,  # noqa: F401
     keys,  # noqa: F401
     runs,  # noqa: F401

@@ -2,6 +2,16 @@
 
 from tickgate.models.envelopes import Page, Pause, PauseRequest, Problem, Stamp
 from tickgate.models.jobs import Declaration, DeclaredJob, JobOptions, JobSpec, Retry, StoredJob
+from tickgate.models.plans import (
+    DryRun,
+    MoveRequest,
+    Plan,
+    PlanFailure,
+    PlanSpec,
+    PlanTrigger,
+    Rollout,
+    TenantOccurrence,
+)
 from tickgate.models.runs import (
     Attempt,
     Debounce,
@@ -26,6 +36,7 @@ from tickgate.models.tenants import (
     SchedulerResume,
     SchedulerSpec,
     Tenant,
+    TenantRequest,
     TenantSpec,
     Usage,
 )
@@ -60,6 +71,7 @@ __all__ = [
     "Debounce",
     "Declaration",
     "DeclaredJob",
+    "DryRun",
     "Explanation",
     "Holder",
     "JobOptions",
@@ -67,11 +79,16 @@ __all__ = [
     "KeySpec",
     "Limits",
     "Missed",
+    "MoveRequest",
     "NamedTrigger",
     "NewApiKey",
     "Page",
     "Pause",
     "PauseRequest",
+    "Plan",
+    "PlanFailure",
+    "PlanSpec",
+    "PlanTrigger",
     "Preview",
     "PreviewRequest",
     "Problem",
@@ -79,6 +96,7 @@ __all__ = [
     "Rate",
     "Retry",
     "RetryRequest",
+    "Rollout",
     "Run",
     "RunRequest",
     "RunRequests",
@@ -92,6 +110,8 @@ __all__ = [
     "Stamp",
     "StoredJob",
     "Tenant",
+    "TenantOccurrence",
+    "TenantRequest",
     "TenantSpec",
     "Trigger",
     "TriggerSpec",

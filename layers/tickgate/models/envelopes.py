@@ -36,6 +36,14 @@ class Stamp(Model):
     at: Instant
 
 
+class FromPlan(Model):
+    """The marks of a trigger, job or calendar whose name is in its tenant's plan."""
+
+    plan: str | None = None
+    detached: bool = False
+    """It is the tenant's own version, which the plan leaves alone until it is reset."""
+
+
 class PauseRequest(Model):
     reason: Note | None = None
 

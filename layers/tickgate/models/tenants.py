@@ -1,8 +1,8 @@
 """Schedulers, tenants and their keys."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictInt, model_validator
 
 from tickgate.base.times import SECOND, Duration, Instant, at_least
 from tickgate.base.validation import Model
@@ -68,6 +68,40 @@ class TenantSpec(Model):
     """Its part of a shared limit, in proportion to the others that wait for it."""
 
 
+class TenantRequest(TenantSpec):
+    """A setting that is left out, or is null, is the plan's, or else the default."""
+
+    plan: Name | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_nulls(cls, value: object) -> object:
+        return _without_nulls(value, TenantRequest)
+
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """Exactly the settings that were given."""
+        return _pruned(self.model_dump(mode="json", exclude_unset=True, exclude={"plan"}))
+
+
+def _without_nulls(value: object, kind: type[Model] | None) -> object:
+    """A misspelt field keeps its null, to be refused. The names of groups have no `kind`."""
+    if not isinstance(value, dict):
+        return value
+    parts = {TenantRequest: {"limits": Limits, "allow": Allow}, Limits: {"groups": None}}
+    inner: dict[str, Any] = parts.get(kind, {})  # type: ignore[arg-type, assignment]
+    return {
+        name: _without_nulls(each, inner[name]) if name in inner else each
+        for name, each in value.items()
+        if each is not None or (kind and name not in kind.model_fields)
+    }
+
+
+def _pruned(settings: dict[str, Any]) -> dict[str, Any]:
+    inner = {name: _pruned(v) if isinstance(v, dict) else v for name, v in settings.items()}
+    return {name: value for name, value in inner.items() if value not in ({}, None)}
+
+
 class Usage(Model):
     limit: int
     in_flight: int
@@ -82,7 +116,14 @@ class Usage(Model):
 
 
 class Tenant(TenantSpec):
+    """Its settings are those in force."""
+
     id: str
+    plan: str | None = None
+    overrides: dict[str, Any] = {}
+    """The settings that it was given itself."""
+    plan_error: str | None = None
+    """Why it lacks some of its plan."""
     state: Literal["provisioning", "active", "paused", "deleting"]
     pause: Pause | None
     usage: Usage

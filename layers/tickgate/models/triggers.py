@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from tickgate.base.times import MINUTE, Duration, Instant, format_instant
 from tickgate.base.validation import Model
-from tickgate.models.envelopes import Pause, Problem, Stamp
+from tickgate.models.envelopes import FromPlan, Pause, Problem, Stamp
 from tickgate.models.fields import Data, Name, Priority
 from tickgate.models.runs import Run
 from tickgate.schedules.specs import Exclusions, Schedule
@@ -39,7 +39,7 @@ class TriggerSpec(Model):
         return self
 
 
-class Trigger(TriggerSpec):
+class Trigger(FromPlan, TriggerSpec):
     name: str
     state: Literal["active", "paused", "finished", "error"]
     description: str
@@ -88,7 +88,7 @@ class BulkAnswer(Model):
     items: list[BulkResult]
 
 
-class Calendar(Exclusions):
+class Calendar(FromPlan, Exclusions):
     name: str
     changed: Stamp
     etag: str

@@ -1,6 +1,6 @@
 """Consistent reads, index hints, and the one way to write: a conditional commit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -115,6 +115,19 @@ class Store:
         while page.next:
             page = self.page(kind, pk, prefix=prefix, after=page.next)
             yield from page.items
+
+    def span(
+        self, kinds: Collection[type[Record]], pk: str, limit: int
+    ) -> Page[Record | Unreadable]:
+        """The records of these kinds among `limit` items from the first kind's on, in one request.
+
+        `next` is the sort key that it reached, if more may follow.
+        """
+        stems = tuple(sorted(f"{kind.KIND}#" for kind in kinds))
+        between = Item.sk.between(stems[0], stems[-1] + _LAST)
+        raws, last = self._query(pk, range_key_condition=between, consistent_read=True, limit=limit)
+        found = [decode(raw) for raw in raws if key_of(raw).sk.startswith(stems)]
+        return Page(found, last and key_of(last).sk)
 
     def versions(self, pk: str, after: str | None, limit: int) -> Page[tuple[Key, str | None]]:
         """Every item of a partition, whatever it is."""

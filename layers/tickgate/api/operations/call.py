@@ -63,6 +63,13 @@ class Call:
         """The same request, with nothing read yet."""
         return replace(self, tried_before=True, status=None)
 
+    def about(self, tenant: str, items: Snapshot | None = None) -> "Call":
+        """The same request, for one of the scheduler's tenants. It shares what has been read,
+        unless it is given `items` of its own."""
+        other = replace(self, address=self.address._replace(tenant=tenant), incarnation=None)
+        other._survey = self.system, self.items if items is None else items
+        return other
+
     @cached_property
     def _survey(self) -> tuple[System, Snapshot]:
         keys = [Tenant.key_for(self.pk)] if self.address.tenant else []

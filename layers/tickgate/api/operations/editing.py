@@ -15,10 +15,21 @@ from tickgate.records.work import sortable
 
 M = TypeVar("M", bound=Model)
 
+_IN_EVERY_ETAG = frozenset(
+    {"limits", "queue", "timezone", "allow", "dates", "cron"}
+    | {"retry", "timeout", "recover", "group", "concurrency", "target", "data"}
+    | {"job", "schedule", "start_at", "end_at", "calendar", "misfire", "misfire_after"}
+    | {"overlap", "jitter", "priority", "paused"}
+)
+"""The fields of release 0.1.0. Any other counts only if it is set, so an upgrade keeps etags."""
+
 
 def etag_of(spec: Model, changed: Stamp, pause: Pause | None = None) -> str:
     """Follows what users write, unlike the version, which changes with every firing."""
-    return digest(spec.model_dump_json(), changed.at.timestamp(), pause and pause.id)[:16]
+    fields = type(spec).model_fields
+    unset = {name for name, value in spec if value == fields[name].default} - _IN_EVERY_ETAG
+    written = spec.model_dump_json(exclude=unset)
+    return digest(written, changed.at.timestamp(), pause and pause.id)[:16]
 
 
 def check_editable(call: Call, old: Job | Calendar | None) -> None:

@@ -1,0 +1,1 @@
+"""Reading all that many tenants have defined, for `apply` and `export`."""
