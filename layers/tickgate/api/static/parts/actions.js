@@ -4,6 +4,7 @@ import { post } from "../app/api.js";
 import { h, update } from "../app/dom.js";
 import { sentence } from "../app/format.js";
 import { refresh } from "../app/place.js";
+import { field } from "./fields.js";
 
 const TOAST_MS = 8000;
 const busy = new WeakSet(); // A disabled button would lose the focus.
@@ -65,7 +66,7 @@ export function pauseOrResume(path, name, paused) {
       question: `Pause ${name}?`,
       consequence:
         "Running attempts finish. On resume, the misfire policy decides what was missed.",
-      fields: h("label.field", "Reason (optional)", h("input", { name: "reason", maxlength: 500 })),
+      fields: field("Reason (optional)", h("input", { name: "reason", maxlength: 500 })),
       yes: "Pause",
     });
     if (!answer) return null;

@@ -1,8 +1,6 @@
 // The fields of a trigger, and reading them back as the body of a PUT.
 
-import { verbatim } from "../app/api.js";
-import { h } from "../app/dom.js";
-import { options } from "./blocks.js";
+import { controls, field, group, numberOf, objectOf, valueOf } from "./fields.js";
 
 const KINDS = {
   cron: ["Cron", "0 9 * * MON-FRI"],
@@ -20,41 +18,33 @@ const OVERLAPS = {
   cancel_previous: "Cancel previous",
 };
 const PLAIN = "job start_at end_at calendar misfire misfire_after overlap jitter".split(" ");
-// The API judges the rest. A name like `..` would never reach it as a name.
-const NAME = { required: true, pattern: "\\s*\\w.*", title: "Start with a letter, digit or _" };
-const CODE = { autocapitalize: "none", autocomplete: "off", spellcheck: "false" };
 
 /** `trigger` is `{}` for a new one. Each kind of schedule has its own field, and keeps its text. */
 export function triggerFields(trigger, tenant) {
-  const { schedule = { cron: "" }, data = {} } = trigger;
+  const { schedule = { cron: "" } } = trigger;
   const kind = Object.keys(KINDS).find((each) => each in schedule);
-  const dataText = Object.keys(data).length ? JSON.stringify(data, null, 2) : "";
-  const values = { ...trigger, ...schedule, kind, data: dataText };
+  const values = { ...trigger, ...schedule, kind };
+  const { name, input, area, number, object, select } = controls(values);
 
-  const field = (label, control, kinds) =>
-    h("label.field", { "data-kinds": kinds }, label, control);
-  const input = (name, more) => h("input", { name, value: values[name], ...CODE, ...more });
-  const area = (name, more) => h("textarea", { name, rows: 3, ...CODE, ...more }, values[name]);
-  const select = (name, choices) => h("select", { name }, options(choices, values[name]));
-  const group = (legend, ...fields) => h("fieldset", h("legend", legend), fields);
-  const kindNames = Object.fromEntries(Object.entries(KINDS).map(([key, [name]]) => [key, name]));
-  const expressions = Object.entries(KINDS).map(([key, [name, placeholder]]) =>
-    field(name, (key === "rrule" ? area : input)(key, { placeholder, class: "code" }), key),
+  const only = (kinds) => ({ "data-kinds": kinds });
+  const kindNames = Object.fromEntries(Object.entries(KINDS).map(([key, [text]]) => [key, text]));
+  const expressions = Object.entries(KINDS).map(([key, [text, placeholder]]) =>
+    field(text, (key === "rrule" ? area : input)(key, { placeholder, class: "code" }), only(key)),
   );
 
   return {
     what: group(
       "What",
-      field("Name", input("name", { ...NAME, readonly: Boolean(trigger.name) })),
+      field("Name", name()),
       field("Job", input("job", { required: true })),
-      field("Data (JSON)", area("data", { placeholder: "{}", class: "code" })),
+      field("Data (JSON)", object("data")),
     ),
     when: group(
       "When",
       field("Kind", select("kind", kindNames)),
       expressions,
-      field("Time zone", input("timezone", { placeholder: tenant.timezone }), "cron rrule"),
-      field("Dialect", select("dialect", DIALECTS), "cron"),
+      field("Time zone", input("timezone", { placeholder: tenant.timezone }), only("cron rrule")),
+      field("Dialect", select("dialect", DIALECTS), only("cron")),
       field("Start", input("start_at", { placeholder: "Now" })),
       field("End", input("end_at", { placeholder: "Never" })),
       field("Calendar", input("calendar", { placeholder: "None" })),
@@ -65,21 +55,18 @@ export function triggerFields(trigger, tenant) {
       field("Misfire", select("misfire", MISFIRES)),
       field("Misfire after", input("misfire_after", { placeholder: "5m" })),
       field("Overlap", select("overlap", OVERLAPS)),
-      field("Priority", input("priority", { type: "number", placeholder: "0" })),
+      field("Priority", number("priority", { placeholder: "0" })),
     ),
   };
 }
 
 /** Only the fields of the chosen kind of schedule are shown, and only they are read. */
 export function showKind(form) {
-  for (const field of form.querySelectorAll("[data-kinds]")) {
-    const applies = field.dataset.kinds.split(" ").includes(form.elements.kind.value);
-    field.hidden = field.control.disabled = !applies;
+  for (const label of form.querySelectorAll("[data-kinds]")) {
+    const applies = label.dataset.kinds.split(" ").includes(form.elements.kind.value);
+    label.hidden = label.control.disabled = !applies;
   }
 }
-
-/** A field that is left empty is left out, and takes the API's default. */
-export const valueOf = (form, name) => new FormData(form).get(name)?.trim() || undefined;
 
 export function scheduleOf(form) {
   const [kind, timezone, dialect] = ["kind", "timezone", "dialect"].map((n) => valueOf(form, n));
@@ -90,15 +77,7 @@ export function specOf(form) {
   return {
     ...Object.fromEntries(PLAIN.map((name) => [name, valueOf(form, name)])),
     schedule: scheduleOf(form),
-    priority: Number(valueOf(form, "priority") ?? 0),
-    data: dataOf(form),
+    priority: numberOf(form, "priority"),
+    data: objectOf(form, "data"),
   };
-}
-
-function dataOf(form) {
-  try {
-    return JSON.parse(valueOf(form, "data") ?? "{}", verbatim);
-  } catch (error) {
-    throw new Error(`data: expected JSON: ${error.message}`);
-  }
 }

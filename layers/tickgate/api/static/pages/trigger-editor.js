@@ -1,16 +1,15 @@
 // Creates or edits a trigger, with a preview that follows the typing. It never refreshes itself.
 
 import { openTenant } from "../app/access.js";
-import { Problem, get, preview, request, verbatim } from "../app/api.js";
+import { Problem, get, preview, verbatim } from "../app/api.js";
 import { debounced, h, update } from "../app/dom.js";
 import { sentence } from "../app/format.js";
-import { go, href } from "../app/place.js";
-import { toast } from "../parts/actions.js";
 import { card, heading, instants } from "../parts/blocks.js";
+import { editor } from "../parts/editor.js";
 import { isReadable, mayEdit } from "../parts/trigger-actions.js";
-import { scheduleOf, showKind, specOf, triggerFields, valueOf } from "../parts/trigger-form.js";
+import { scheduleOf, showKind, specOf, triggerFields } from "../parts/trigger-form.js";
 
-export async function editorPage({ base, name }) {
+export async function triggerEditorPage({ base, name }) {
   const [{ tenant, may }, trigger] = await Promise.all([
     openTenant(base),
     name ? get(`${base}/triggers/${name}`, { reviver: verbatim }) : {},
@@ -18,13 +17,12 @@ export async function editorPage({ base, name }) {
   if (!(name ? isReadable(trigger) && mayEdit(trigger, may) : may.write)) {
     throw new Problem({ detail: "This key cannot write this trigger", status: 403 });
   }
-  const problem = h("div", { role: "alert" });
-  const back = h("a.button", { href: href(name ? `${base}/triggers/${name}` : base) }, "Cancel");
-  const buttons = h("div.actions", h("button.primary", "Save"), back);
   const outlook = h("div", { "aria-live": "polite" });
   const { what, when, policies } = triggerFields(trigger, tenant);
   const aside = card("Preview", null, outlook);
-  const form = h("form.card.editor", what, when, aside, policies, problem, buttons);
+  const where = { collection: `${base}/triggers`, origin: base };
+  const resource = { noun: "trigger", ...where, original: trigger, specOf };
+  const form = editor(resource, what, when, aside, policies);
 
   const previewSoon = debounced(showPreview);
   async function showPreview() {
@@ -38,42 +36,9 @@ export async function editorPage({ base, name }) {
     previewSoon();
   };
 
-  let saving = false;
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    if (saving) return;
-    saving = true;
-    try {
-      await save(form, base, trigger.etag);
-    } catch (error) {
-      update(problem, h("p.notice.bad", refusal(error, name)));
-    }
-    saving = false;
-  };
-
   showKind(form);
   await showPreview();
   return [heading({ title: name ? `Edit ${name}` : "New trigger" }), form];
-}
-
-async function save(form, base, etag) {
-  const name = valueOf(form, "name") ?? "";
-  const path = `${base}/triggers/${encodeURIComponent(name)}`;
-  const headers = etag ? { "If-Match": `"${etag}"` } : { "If-None-Match": "*" };
-  await request("PUT", path, { body: specOf(form), headers });
-  toast(`Saved ${name}.`);
-  go(`${base}/triggers/${name}`);
-}
-
-function refusal(error, name) {
-  if (error.status !== 412) return sentence(error.message);
-  if (!name) return "There is a trigger of this name already.";
-  const reload = h(
-    "button.small",
-    { type: "button", onclick: () => location.reload() },
-    "Start again",
-  );
-  return ["This trigger has changed since you opened it, so nothing was saved. ", reload];
 }
 
 async function previewOf(form, tenant) {

@@ -1,0 +1,54 @@
+// A form that creates or replaces a resource, and never overwrites someone else's change.
+
+import { request } from "../app/api.js";
+import { h, update } from "../app/dom.js";
+import { sentence } from "../app/format.js";
+import { go, href } from "../app/place.js";
+import { toast } from "./actions.js";
+import { valueOf } from "./fields.js";
+
+/**
+ * Saves `specOf(form)` in `collection`, under the form's name. `original` is the resource as it was
+ * opened, or `{}` for a new one, whose Cancel leads to `origin`.
+ */
+export function editor({ noun, collection, origin = collection, original, specOf }, ...content) {
+  const { etag } = original;
+  const problem = h("div", { role: "alert" });
+  const back = href(etag ? `${collection}/${original.name}` : origin);
+  const buttons = [h("button.primary", "Save"), h("a.button", { href: back }, "Cancel")];
+  const form = h("form.card.editor", content, problem, h("div.actions", buttons));
+
+  async function save() {
+    const name = valueOf(form, "name");
+    const headers = etag ? { "If-Match": `"${etag}"` } : { "If-None-Match": "*" };
+    const path = `${collection}/${encodeURIComponent(name)}`;
+    await request("PUT", path, { body: specOf(form), headers });
+    toast(`Saved ${name}.`);
+    go(`${collection}/${name}`);
+  }
+
+  let saving = false;
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (saving) return;
+    saving = true;
+    try {
+      await save();
+    } catch (error) {
+      update(problem, h("p.notice.bad", refusal(error, noun, etag)));
+    }
+    saving = false;
+  };
+  return form;
+}
+
+function refusal(error, noun, etag) {
+  if (error.status !== 412) return sentence(error.message);
+  if (!etag) return `There is a ${noun} of this name already.`;
+  const reload = h(
+    "button.small",
+    { type: "button", onclick: () => location.reload() },
+    "Start again",
+  );
+  return [`This ${noun} has changed since you opened it, so nothing was saved. `, reload];
+}
