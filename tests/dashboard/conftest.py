@@ -40,6 +40,14 @@ def tenant(client):
     return tenant
 
 
+@pytest.fixture
+def scheduler(client):
+    """For a test of what a scheduler's tenants share."""
+    scheduler = client.scheduler(f"own-{next(_numbers)}")
+    scheduler.create()
+    return scheduler
+
+
 @pytest.fixture(scope="session")
 def browser():
     chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
@@ -104,6 +112,10 @@ class Tab:
         return self.page.locator(".title .badge")
 
     @property
+    def problem(self):
+        return self.page.locator("form [role=alert]")
+
+    @property
     def paths(self):
         return [urlsplit(url).path for url in self.requests]
 
@@ -112,6 +124,9 @@ class Tab:
 
     def rows(self, card):
         return self.card(card).locator("tbody tr")
+
+    def cells(self, card, *columns):
+        return self.rows(card).locator(", ".join(f"[data-label='{name}']" for name in columns))
 
     def click(self, name, within=None):
         controls = (within or self.page).locator("a, button")

@@ -1,5 +1,7 @@
 """The jobs that the dashboard's tests deploy."""
 
+import time
+
 from tickgate import Context, Jobs, Retry
 
 jobs = Jobs()
@@ -19,3 +21,8 @@ def send(ctx: Context, *, error: str = "the mail server is down") -> None:
 def count(ctx: Context, *, note: str) -> dict[str, str]:
     ctx.progress(3, 10, note)
     return {"child": ctx.enqueue(build).id, "note": note}
+
+
+@jobs.job("report.slow")
+def slow(ctx: Context) -> None:
+    time.sleep(120)

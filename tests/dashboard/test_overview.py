@@ -25,7 +25,7 @@ def test_requests_follow_the_page_and_not_the_number_of_tenants(tab, client):
     tab.sign_in("/many")
     expect(tab.rows("Tenants")).to_have_count(25)
     asked = {path.removeprefix("/v1/schedulers/") for path in tab.paths if "/many" in path}
-    assert asked == {"many", "many/tenants", "many/runs"}
+    assert asked == {"many", "many/tenants", "many/shared-limits", "many/runs"}
     assert not any("cursor" in url for url in tab.requests)
     tab.click("Next page")
     expect(tab.rows("Tenants")).to_have_count(15)

@@ -37,6 +37,7 @@ export async function request(method, path, { query = {}, body, headers, reviver
   }).catch(() => {
     throw new Problem({ detail: "The API did not answer" });
   });
+  if (response.status === 204) return null;
   if (response.ok) return JSON.parse(await response.text(), reviver);
   // API Gateway's own refusals, such as throttling, are not problem documents.
   if (response.headers.get("Content-Type") !== "application/problem+json") {

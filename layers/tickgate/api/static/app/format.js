@@ -33,7 +33,12 @@ export const capital = (text) => text.replace(/^./, (first) => first.toUpperCase
 export const sentence = (text) =>
   (/^[\w.]+:/.test(text) ? text : capital(text)).replace(/(?<![.?])$/, ".");
 export const words = (code) => capital(code.replaceAll("_", " "));
-export const reason = (code) => REASONS[code] ?? code;
+
+/** Why a run waits, or ended as it did. */
+export function reason({ reason: code, shared_limit, shared_limit_error }) {
+  if (shared_limit) return capital(shared_limit_error ?? `held by shared limit '${shared_limit}'`);
+  return code && capital(REASONS[code] ?? code);
+}
 
 /** To two units at most: "340ms", "2.5s", "1h 5m". */
 export function duration(length_s) {

@@ -3,6 +3,8 @@
 import { failuresPage, overviewPage } from "../pages/overview.js";
 import { runPage } from "../pages/run.js";
 import { runsPage } from "../pages/runs.js";
+import { sharedLimitEditorPage } from "../pages/shared-limit-editor.js";
+import { sharedLimitPage, sharedLimitsPage } from "../pages/shared-limit.js";
 import { tenantPage } from "../pages/tenant.js";
 import { triggerEditorPage } from "../pages/trigger-editor.js";
 import { triggerPage } from "../pages/trigger.js";
@@ -15,6 +17,10 @@ const STILL = { live: false }; // A refresh would replace an editor's form.
 const ROUTES = [
   ["/{scheduler}", overviewPage],
   ["/{scheduler}/runs", failuresPage],
+  ["/{scheduler}/shared-limits", sharedLimitsPage],
+  ["/{scheduler}/new-shared-limit", sharedLimitEditorPage, STILL],
+  ["/{scheduler}/shared-limits/{limit}", sharedLimitPage],
+  ["/{scheduler}/shared-limits/{limit}/edit", sharedLimitEditorPage, STILL],
   [T, tenantPage],
   [`${T}/new-trigger`, triggerEditorPage, STILL],
   [`${T}/triggers/{name}`, triggerPage],

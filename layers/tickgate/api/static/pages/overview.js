@@ -7,6 +7,7 @@ import { tenantPath } from "../app/place.js";
 import { runsChart } from "../parts/activity.js";
 import {
   badge,
+  button,
   card,
   figures,
   heading,
@@ -15,11 +16,13 @@ import {
   pauseNotice,
   when,
 } from "../parts/blocks.js";
-import { meter } from "../parts/charts.js";
+import { gauge, meter } from "../parts/charts.js";
 import { choiceFilter, pager, table, textFilter } from "../parts/listing.js";
 import { failureTable } from "../parts/run-rows.js";
+import { limitTable } from "../parts/shared-limits.js";
 
 const TENANTS = 25;
+const SHARED_LIMITS = 5;
 const FAILURES = 50;
 const FAILURES_LISTED = 5;
 const TICK_OVERDUE_S = 180;
@@ -27,28 +30,33 @@ const LATE_S = 5;
 const WHICH = { "": "All tenants", true: "Needing attention" };
 
 export async function overviewPage({ scheduler: name, query: { prefix, attention, cursor } }) {
-  const [scheduler, tenants, failures] = await Promise.all([
+  const [scheduler, tenants, limits, failures] = await Promise.all([
     get(`/${name}`),
     list(`/${name}/tenants`, { prefix, attention, cursor, limit: TENANTS }),
+    list(`/${name}/shared-limits`, { limit: SHARED_LIMITS }),
     list(`/${name}/runs`, { limit: FAILURES }),
   ]);
   const subject = ({ prefix }) => (prefix ? `Tenants starting with ${prefix}` : "Scheduler");
   const none = prefix ? "No tenant's id starts with that." : "No tenant has been onboarded yet.";
   const empty = attention ? "None is waiting, paused or being changed." : none;
+  const { state, store } = scheduler;
+  const actions = store === "durable" && button("Shared limits", `/${name}/shared-limits`);
+  const more = limits.next && link("More shared limits", `/${name}/shared-limits`);
   return [
-    heading({ title: "Overview", state: scheduler.state, about: `${name} · ${scheduler.store}` }),
+    heading({ title: "Overview", state, about: `${name} · ${store}`, actions }),
     h(
       "div.notices",
       scheduler.pauses.map((pause) => pauseNotice(pause, subject(pause))),
     ),
     summary(tenants, Boolean(prefix || attention || cursor || tenants.next), scheduler),
+    limits.items.length > 0 && card("Shared limits", more, limitTable(limits, name)),
     card(
       "Tenants",
       [choiceFilter("attention", "Which tenants", WHICH), textFilter("prefix", "Find by id prefix")],
       tenantTable(tenants, name, empty),
       pager(tenants),
     ),
-    scheduler.store === "durable" && recentFailures(failures, name),
+    store === "durable" && recentFailures(failures, name),
   ];
 }
 
@@ -96,8 +104,7 @@ function tenantTable(tenants, scheduler, empty) {
   const columns = {
     Tenant: ({ id }) => link(id, tenantPath(scheduler, id)),
     State: ({ state }) => badge(state),
-    "In flight / limit": ({ usage: { in_flight, limit } }) =>
-      meter(in_flight, limit, "busy", `${in_flight} / ${count(limit)}`),
+    "In flight / limit": ({ usage }) => gauge(usage.in_flight, usage.limit),
     Waiting: ({ usage: { waiting } }) => meter(waiting, longestLine, "held", count(waiting)),
     Lateness: ({ usage }) => lateness(usage.lateness),
     "Oldest wait": ({ usage }) => (usage.oldest_wait ? duration(usage.oldest_wait) : nothing()),

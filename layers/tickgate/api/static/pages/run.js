@@ -3,14 +3,15 @@
 import { me, openTenant } from "../app/access.js";
 import { get, list, post, verbatim } from "../app/api.js";
 import { h } from "../app/dom.js";
-import { capital, plural, reason, words } from "../app/format.js";
+import { plural, reason, words } from "../app/format.js";
 import { action, ask } from "../parts/actions.js";
 import { card, exactly, facts, heading, json, link, quoted, stamp, when } from "../parts/blocks.js";
+import { limitLink } from "../parts/shared-limits.js";
 import { timeline } from "../parts/timeline.js";
 
 const DROPPED = "Dropped: it was over 32 KB, or was not JSON";
 
-export async function runPage({ base, id }) {
+export async function runPage({ scheduler, base, id }) {
   const path = `${base}/runs/${id}`;
   const [{ may }, run] = await Promise.all([openTenant(base), get(path, { reviver: verbatim })]);
   const mine = may.override(await ownerOf(run, base));
@@ -20,7 +21,7 @@ export async function runPage({ base, id }) {
   ];
   const errors = run.attempts.filter((attempt) => attempt.error).reverse();
   return [
-    heading({ title: run.job, state: run.state, about: standing(run), actions }),
+    heading({ title: run.job, state: run.state, about: standing(run, scheduler), actions }),
     card("Timeline", null, timeline(run)),
     errors.length > 0 && card("Errors", null, errors.map(errorOf)),
     card("Details", null, details(run, base)),
@@ -39,11 +40,12 @@ const progress = ({ done, total, note }) =>
 
 const shown = (number) => JSON.stringify(number);
 
-function standing(run) {
+function standing(run, scheduler) {
   if (run.data_error) return `The deployed job cannot take its ${run.data_error}`;
   if (run.cancelled && !run.finished_at) return "Cancelling: it stops within a few seconds";
   if (run.next_attempt_at) return ["Next attempt ", when(run.next_attempt_at)];
-  return run.reason ? capital(reason(run.reason)) : ["Due ", when(run.scheduled_for)];
+  if (run.reason) return [reason(run), limitLink(run, scheduler)];
+  return ["Due ", when(run.scheduled_for)];
 }
 
 const retry = (path) =>

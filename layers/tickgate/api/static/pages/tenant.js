@@ -9,6 +9,7 @@ import { pauseOrResume } from "../parts/actions.js";
 import { activity } from "../parts/activity.js";
 import {
   badge,
+  button,
   card,
   figures,
   heading,
@@ -20,6 +21,7 @@ import {
 import { meter } from "../parts/charts.js";
 import { pager, table, textFilter } from "../parts/listing.js";
 import { outcomeStrip, runTable } from "../parts/run-rows.js";
+import { setWeight } from "../parts/tenant-actions.js";
 import { isReadable, triggerActions } from "../parts/trigger-actions.js";
 
 const TRIGGERS = 25;
@@ -41,10 +43,11 @@ export async function tenantPage({ scheduler, base, query: { prefix, cursor } })
   // The scheduler's pause is lifted at the scheduler.
   const inherited = above.pauses.some(({ id }) => id === pause?.id);
   const toggle = may.override(pause?.by) && !inherited && pauseOrResume(base, title, pause);
-  const create = may.write && h("a.button", { href: href(`${base}/new-trigger`) }, "New trigger");
+  const actions = [isAdmin() && may.write && setWeight(base, tenant), toggle];
+  const create = may.write && button("New trigger", `${base}/new-trigger`);
   const empty = prefix ? "No trigger's name starts with that." : "This tenant has no triggers.";
   return [
-    heading({ title, state, about: settings(tenant), actions: toggle }),
+    heading({ title, state, about: settings(tenant), actions }),
     pause && pauseNotice(pause, inherited ? "Scheduler" : "Tenant"),
     summary(tenant),
     activity(runs.items, usage),
@@ -66,11 +69,12 @@ export async function tenantPage({ scheduler, base, query: { prefix, cursor } })
   ];
 }
 
-function settings({ queue, timezone, usage, limits: { rate, groups } }) {
+function settings({ queue, timezone, weight, usage, limits: { rate, groups } }) {
   const resting = queue === "dedicated" && !usage.own_queue;
   return [
     timezone,
     `${queue} queue${resting ? ", pooled until busy" : ""}`,
+    `weight ${weight}`,
     ...(rate ? [`at most ${count(rate.count)} per ${rate.per}`] : []),
     ...Object.entries(groups).map(([group, limit]) => `${group}: ${limit} at once`),
   ].join(" · ");

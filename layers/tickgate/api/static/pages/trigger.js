@@ -19,6 +19,7 @@ import {
   toneOf,
 } from "../parts/blocks.js";
 import { runTable } from "../parts/run-rows.js";
+import { limitLink } from "../parts/shared-limits.js";
 import { isReadable, triggerActions } from "../parts/trigger-actions.js";
 
 const RUNS = 10;
@@ -42,7 +43,7 @@ const VERDICTS = {
   expired: ["It is too long ago", "idle"],
 };
 
-export async function triggerPage({ base, name, query: { at } }) {
+export async function triggerPage({ scheduler, base, name, query: { at } }) {
   const path = `${base}/triggers/${name}`;
   const [{ may }, trigger, runs] = await Promise.all([
     openTenant(base),
@@ -61,7 +62,10 @@ export async function triggerPage({ base, name, query: { at } }) {
     pause && pauseNotice(pause, paused ? "Trigger" : "Tenant"),
   ];
   if (!isReadable(trigger)) return top;
-  const [answer, next] = await Promise.all([explain(path, at, base), upcoming(path, trigger)]);
+  const [answer, next] = await Promise.all([
+    explain(path, at, { scheduler, base }),
+    upcoming(path, trigger),
+  ]);
   const all = link("All runs", `${base}/runs`, { trigger: name });
   return [
     top,
@@ -83,10 +87,10 @@ function question(at) {
   return h("form.actions", { onsubmit }, label, h("button", "Explain"));
 }
 
-async function explain(path, asked, base) {
+async function explain(path, asked, { scheduler, base }) {
   try {
     const { at, cause, detail, run, by } = await get(`${path}/explain`, { query: { at: asked } });
-    const [verdict, tone] = VERDICTS[cause] ?? [words(cause), "idle"];
+    const [verdict, tone] = verdictOn(cause, run);
     const ran = cause === "ran";
     return h(
       "div.verdict",
@@ -95,12 +99,17 @@ async function explain(path, asked, base) {
       h("h3", ran ? `${verdict}: ${run.state}` : verdict),
       h("p", h("bdi", detail)),
       by && h("p.note", "By ", stamp(by)),
-      run && h("p", link("See the run", `${base}/runs/${run.id}`)),
+      run && h("p", link("See the run", `${base}/runs/${run.id}`), limitLink(run, scheduler)),
     );
   } catch (error) {
     if (error.status !== 422) throw error;
     return h("p.notice.bad", sentence(error.message));
   }
+}
+
+function verdictOn(cause, run) {
+  if (run?.shared_limit_error) return ["Its shared limit admits nothing", "bad"];
+  return VERDICTS[cause] ?? [words(cause), "idle"];
 }
 
 async function upcoming(path, { pause, error }) {

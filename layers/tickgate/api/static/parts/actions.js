@@ -1,9 +1,9 @@
 // Buttons that change something: asking first, and saying how it went.
 
-import { post } from "../app/api.js";
+import { post, request } from "../app/api.js";
 import { h, update } from "../app/dom.js";
 import { sentence } from "../app/format.js";
-import { refresh } from "../app/place.js";
+import { go, refresh } from "../app/place.js";
 import { field } from "./fields.js";
 
 const TOAST_MS = 8000;
@@ -79,3 +79,12 @@ export function pauseOrResume(path, name, paused) {
   }
   return paused ? action("Resume", resume, "pause") : action("Pause", pause, "pause");
 }
+
+/** Afterwards it shows the list that the resource was in. */
+export const deletion = (path, name, consequence) =>
+  action("Delete", async () => {
+    if (!(await ask({ question: `Delete ${name}?`, consequence, yes: "Delete" }))) return null;
+    await request("DELETE", path);
+    go(path.slice(0, path.lastIndexOf("/")));
+    return `Deleted ${name}.`;
+  });

@@ -17,6 +17,7 @@ export const toneOf = (state) =>
 
 export const badge = (state) => h("span.badge", { class: toneOf(state) }, words(state));
 export const link = (text, path, query) => h("a", { href: href(path, query) }, text);
+export const button = (text, path) => h("a.button", { href: href(path) }, text);
 export const note = (...text) => h("span.note", text);
 export const nothing = () => h("span.faint", "–");
 

@@ -1,11 +1,19 @@
 // A form that creates or replaces a resource, and never overwrites someone else's change.
 
-import { request } from "../app/api.js";
+import { get, request, verbatim } from "../app/api.js";
 import { h, update } from "../app/dom.js";
 import { sentence } from "../app/format.js";
-import { go, href } from "../app/place.js";
+import { go } from "../app/place.js";
 import { toast } from "./actions.js";
+import { button } from "./blocks.js";
 import { valueOf } from "./fields.js";
+
+/** `{}` for a new one. A key that cannot list the collection is refused before it types anything. */
+export async function openForEditing(collection, name) {
+  if (name) return get(`${collection}/${name}`, { reviver: verbatim });
+  await get(collection, { query: { limit: 1 } });
+  return {};
+}
 
 /**
  * Saves `specOf(form)` in `collection`, under the form's name. `original` is the resource as it was
@@ -14,9 +22,9 @@ import { valueOf } from "./fields.js";
 export function editor({ noun, collection, origin = collection, original, specOf }, ...content) {
   const { etag } = original;
   const problem = h("div", { role: "alert" });
-  const back = href(etag ? `${collection}/${original.name}` : origin);
-  const buttons = [h("button.primary", "Save"), h("a.button", { href: back }, "Cancel")];
-  const form = h("form.card.editor", content, problem, h("div.actions", buttons));
+  const cancel = button("Cancel", etag ? `${collection}/${original.name}` : origin);
+  const buttons = h("div.actions", h("button.primary", "Save"), cancel);
+  const form = h("form.card.editor", content, problem, buttons);
 
   async function save() {
     const name = valueOf(form, "name");

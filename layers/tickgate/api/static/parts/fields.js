@@ -39,3 +39,17 @@ export function objectOf(form, name) {
     throw new Error(`${name}: expected JSON: ${error.message}`);
   }
 }
+
+export function rateFields(rate) {
+  const { input, number } = controls(rate ?? {});
+  return [
+    field("Rate: starts", number("count", { placeholder: "No limit" })),
+    field("Rate: per", input("per", { placeholder: "A duration, such as 1m" })),
+  ];
+}
+
+/** Half a rate is sent as it is, so that the API says what is missing. */
+export function rateOf(form) {
+  const [count, per] = [numberOf(form, "count"), valueOf(form, "per")];
+  return count === undefined && !per ? undefined : { count, per };
+}

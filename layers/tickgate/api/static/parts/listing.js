@@ -17,7 +17,7 @@ export function table(page, { columns, key, empty }) {
   const labels = Object.keys(columns);
   const cell = (item) => (label) =>
     h("td", { "data-label": label }, h("div", columns[label](item)));
-  const row = (item) => h("tr", { "data-key": key(item) }, labels.map(cell(item)));
+  const row = (item, at) => h("tr", { "data-key": key(item, at) }, labels.map(cell(item)));
   const headings = labels.map((label) => h("th", { scope: "col", "data-label": label }, label));
   return h("table", h("thead", h("tr", headings)), h("tbody", page.items.map(row)));
 }

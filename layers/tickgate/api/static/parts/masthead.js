@@ -6,7 +6,7 @@ import { go, href, tenantPath } from "../app/place.js";
 
 export const brand = () => h("a.brand", { href: "#" }, "Tickgate");
 
-export function masthead({ scheduler, tenant, id }, schedulers, signOut) {
+export function masthead({ scheduler, tenant, id, limit }, schedulers, signOut) {
   const base = tenantPath(scheduler, tenant);
   const crumb = (text, path) => h("a", { href: href(path) }, text);
   return [
@@ -15,6 +15,7 @@ export function masthead({ scheduler, tenant, id }, schedulers, signOut) {
       "nav",
       { "aria-label": "Breadcrumbs" },
       scheduler && (isAdmin() ? crumb(scheduler, `/${scheduler}`) : h("span", scheduler)),
+      limit && isAdmin() && crumb("shared limits", `/${scheduler}/shared-limits`),
       tenant && crumb(tenant, base),
       id && crumb("runs", `${base}/runs`),
     ),

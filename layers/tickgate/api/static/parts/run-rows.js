@@ -1,7 +1,7 @@
 // Runs in brief: as rows of a table, and as a strip of outcomes.
 
 import { h } from "../app/dom.js";
-import { absolute, capital, duration, now, reason, seconds, words } from "../app/format.js";
+import { absolute, duration, now, reason, seconds, words } from "../app/format.js";
 import { href, tenantPath } from "../app/place.js";
 import { badge, link, note, nothing, toneOf, when } from "./blocks.js";
 import { table } from "./listing.js";
@@ -15,8 +15,8 @@ export function lateness({ attempts: [first], state, scheduled_for }) {
 }
 
 function why(run) {
-  const text =
-    run.attempts.at(-1)?.error?.split("\n")[0] ?? (run.reason && capital(reason(run.reason)));
+  const error = run.attempts.at(-1)?.error?.split("\n")[0];
+  const text = run.shared_limit ? reason(run) : (error ?? reason(run));
   return text ? h("bdi.clipped", { title: text }, text) : null;
 }
 

@@ -1,10 +1,8 @@
 // What this key may do to a trigger.
 
 import { post } from "../app/api.js";
-import { h } from "../app/dom.js";
-import { href } from "../app/place.js";
 import { action, pauseOrResume } from "./actions.js";
-import { link } from "./blocks.js";
+import { button, link } from "./blocks.js";
 
 /** One that this release cannot read has only a name and an error. */
 export const isReadable = (trigger) => "schedule" in trigger;
@@ -23,6 +21,6 @@ export function triggerActions(trigger, base, may) {
   return [
     may.use(job) && action("Run now", runNow),
     mayToggle && pauseOrResume(path, name, paused),
-    mayEdit(trigger, may) && h("a.button", { href: href(`${path}/edit`) }, "Edit"),
+    mayEdit(trigger, may) && button("Edit", `${path}/edit`),
   ];
 }
