@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validat
 
 from tickgate.base.times import HOUR, MINUTE, SECOND, Duration, DurationLike, format_duration
 from tickgate.base.validation import Model, suggestion
-from tickgate.models.envelopes import Stamp
+from tickgate.models.envelopes import FromPlan, Stamp
 from tickgate.models.fields import Concurrency, Data, Name
 from tickgate.models.schemas import Checker
 from tickgate.models.targets import PythonTarget, Target
@@ -124,7 +124,7 @@ class Declaration(JobOptions):
         return JobSpec(target=PythonTarget(type="python"), **options)
 
 
-class StoredJob(JobSpec):
+class StoredJob(FromPlan, JobSpec):
     name: str
     changed: Stamp
     etag: str
