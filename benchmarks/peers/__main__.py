@@ -47,6 +47,8 @@ def _options() -> argparse.Namespace:
 def _wanted(system: str, options: argparse.Namespace) -> list[str]:
     usual = SYSTEMS[system].usual
     names = [name for name in options.workload or usual if name in usual or options.only]
+    if not system.startswith(("tickgate", "dbos")):
+        names = [name for name in names if not WORKLOADS[name](1).shared]
     return [name for name in names if system.startswith("tickgate") or name not in TICKGATE_ONLY]
 
 

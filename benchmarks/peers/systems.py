@@ -110,6 +110,8 @@ class Node:
 
     def prepare(self, workload: Workload, tenants: Sequence[str]) -> None:
         self.ask("prepare", workload.limit, *tenants)
+        if workload.shared:
+            self.ask("share", workload.shared, *tenants)
 
     def seed(self, triggers: Sequence[str]) -> None:
         self.ask("seed", *triggers)
@@ -175,6 +177,8 @@ class Tickgate(Node):
 
     def prepare(self, workload: Workload, tenants: Sequence[str]) -> None:
         self.ask("prepare", "pooled" if workload.pooled else self._queue, workload.limit, *tenants)
+        if workload.shared:
+            self.ask("share", workload.shared, *tenants)
         if workload.http:
             self.ask("aim", self._receiver_url, *tenants)
 

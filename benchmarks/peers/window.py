@@ -132,14 +132,16 @@ def timing(workload: Workload, due: dict[str, Due], notes: list[Note], start_s: 
         "per_s": len(runs) / (max(first.values()) - start_s) if runs else 0,
         "p50_ms": _percentile_ms(list(late_s.values()), 0.5),
         "p99_ms": _percentile_ms(list(late_s.values()), 0.99),
-        "peak_in_flight": _peak(due, notes),
+        "peak_in_flight": _peak(due, notes, together=bool(workload.shared)),
     }
     if quiet_s:
         figures["quiet_ms"] = _percentile_ms(quiet_s, 0.5)
-    if notes and {firing.tenant for firing in workload.firings} == {"line"}:
+    if notes and (workload.shared or {firing.tenant for firing in workload.firings} == {"line"}):
         span_s = max(note.end_s for note in notes) - min(first.values())
         busy_s = sum(note.end_s - note.start_s for note in notes)
-        figures["slots_busy_percent"] = 100 * busy_s / (workload.limit * span_s)
+        figures["slots_busy_percent"] = (
+            100 * busy_s / ((workload.shared or workload.limit) * span_s)
+        )
     return figures
 
 
@@ -149,11 +151,11 @@ def _percentile_ms(late_s: list[float], share: float) -> float | None:
     return None if value == math.inf else 1000 * value
 
 
-def _peak(due: dict[str, Due], notes: list[Note]) -> int:
-    """The most jobs of one tenant that ran at once."""
+def _peak(due: dict[str, Due], notes: list[Note], together: bool) -> int:
+    """The most jobs that ran at once, of one tenant or of all together."""
     steps = defaultdict(list)
     for note in notes:
-        steps[due[note.name].tenant] += [(note.start_s, 1), (note.end_s, -1)]
+        steps[together or due[note.name].tenant] += [(note.start_s, 1), (note.end_s, -1)]
     levels = (itertools.accumulate(step for _, step in sorted(each)) for each in steps.values())
     return max(map(max, levels), default=0)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import inf
 from typing import NamedTuple
 
 QUIET = "quiet"
@@ -25,6 +26,8 @@ class Workload:
     """Whether Tickgate's tenants share a queue, whatever the run's choice is."""
     http: bool = False
     """Whether its jobs are HTTP targets, which only Tickgate has."""
+    shared: int | None = None
+    """A limit for all its tenants together."""
 
     @property
     def is_idle(self) -> bool:
@@ -37,6 +40,7 @@ class Workload:
         for firing in self.firings:
             work_ms[firing.tenant] += firing.job_ms
         work_s = max(work_ms.values()) / self.limit / 1000
+        work_s = max(work_s, work_ms.total() / 1000 / (self.shared or inf))
         return max(firing.after_s for firing in self.firings) + work_s
 
 
@@ -72,6 +76,11 @@ WORKLOADS: dict[str, Callable[[int], Workload]] = {
     "burst": lambda scale: _spread(1000 * scale, 50 * scale),
     "noisy": lambda scale: Workload([Firing("noisy")] * 1000 * scale + [Firing(QUIET, 1)] * 5),
     "line": lambda scale: Workload([Firing("line", job_ms=1000)] * 24 * scale, limit=4),
+    "shared": lambda scale: replace(
+        _spread(600 * scale, 300 * scale, job_ms=lambda _: 1000), pooled=True, shared=20
+    ),
+    "shared-ceiling": lambda scale: replace(WORKLOADS["midnight"](scale), shared=20),
+    "shared-backlog": lambda scale: replace(WORKLOADS["ordinary"](scale), shared=20),
     "steady": lambda scale: _spread(100 * scale, 50 * scale, lambda n: n // (20 * scale)),
     "lone": lambda scale: _spread(3, 3, lambda n: n),
     "idle": lambda scale: _spread(200 * scale, 10 * scale, lambda _: HOUR_AWAY_S),

@@ -7,7 +7,7 @@ from tests.world.work import peak, report, serial, work
 from tickgate import At, Every
 from tickgate.base.times import EPOCH, HOUR, MINUTE, SECOND
 from tickgate.models import Limits, Rate, Stamp, TenantSpec
-from tickgate.policy import limits
+from tickgate.policy import limits, rates
 from tickgate.records import Tenant, messages
 
 
@@ -203,18 +203,17 @@ def test_no_window_holds_too_many_and_the_item_stays_small(count, per_s, gaps):
     tenant = Tenant(pk="s#t", spec=spec, changed=stamp, incarnation="")
     for gap in gaps:
         now += gap * SECOND
-        if limits.rate_room(tenant, limit, now) <= 0:
-            opens_at = limits.rate_opens_at(tenant, limit, now)
+        if limits.window_of(tenant).room(now) <= 0:
+            opens_at = limits.window_of(tenant).opens_at(now)
             assert (
-                opens_at
-                <= admitted[-count] + limit.per * (1 + 1 / limits.RATE_ENTRIES) + 0.01 * SECOND
+                opens_at <= admitted[-count] + limit.per * (1 + 1 / rates.ENTRIES) + 0.01 * SECOND
             )
             now = opens_at
-        assert limits.rate_room(tenant, limit, now) > 0
+        assert limits.window_of(tenant).room(now) > 0
         tenant.starting.append("0")
         limits.count_launch(tenant, "0", now, now)
         admitted.append(now)
-        assert len(tenant.starts) <= limits.RATE_ENTRIES + 2
+        assert len(tenant.starts) <= rates.ENTRIES + 2
     assert most_in_a_window(admitted, limit.per) <= count
 
 

@@ -79,6 +79,27 @@ def test_what_a_tenant_had_while_alone_is_not_held_against_it(world):
     assert slot_time(world, began, world.now) == pytest.approx({"old": 50, "new": 50}, abs=10)
 
 
+def test_a_newcomer_is_owed_nothing_for_the_time_before_it_came(world):
+    world.client.put_shared_limit("db", concurrency=2)
+    backlog(world, "old", query.bind(seconds=2), 60)
+    world.advance(30)
+    backlog(world, "new", query.bind(seconds=2), 30)
+    began = world.now
+    world.advance(30)
+    assert slot_time(world, began, world.now) == pytest.approx({"old": 50, "new": 50}, abs=10)
+
+
+def test_tenants_with_long_attempts_do_not_hide_those_behind_them(world):
+    world.client.put_shared_limit("db", concurrency=0)
+    for number in range(20):
+        backlog(world, f"slow{number}", query.bind(seconds=600), 2)
+    backlog(world, "quick", query.bind(seconds=2), 30, weight=2)
+    world.advance(1)
+    world.client.put_shared_limit("db", concurrency=21)
+    world.advance(50)
+    assert sum(each.tenant != "quick" for each in world.executions) == 20
+
+
 def test_what_a_tenants_own_limit_leaves_unused_goes_to_the_others(world):
     world.client.put_shared_limit("db", concurrency=4)
     backlog(world, "heavy", query.bind(seconds=1), 30, weight=100, limits={"concurrency": 1})

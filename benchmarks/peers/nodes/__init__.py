@@ -3,6 +3,7 @@
 A node answers with a line of JSON when it is ready, and after each of these lines:
 
     prepare LIMIT TENANT...
+    share LIMIT TENANT...    (one limit for them all, where the system has such)
     seed NAME,TENANT,DUE,LIMIT,MS...
 
 Every job sleeps for its MS, and appends "NAME START END" to the file in BENCH_NOTES.

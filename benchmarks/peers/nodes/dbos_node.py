@@ -22,6 +22,7 @@ RELOAD_S = 30
 _reload, _reloaded = _Scheduler.poll, threading.Event()
 _reload_at_s = 0.0
 _queues: set[str] = set()
+_sharing: set[str] = set()
 
 
 def _reload_when_due(scheduler: _Scheduler) -> None:
@@ -43,6 +44,8 @@ def job(_scheduled_for: datetime, context: Any) -> None:
 
 
 def _queue(tenant: str, limit: int) -> str:
+    if tenant in _sharing:
+        return "shared"
     return f"limit-{limit}" if PARTITIONED else tenant
 
 
@@ -59,6 +62,17 @@ def prepare(limit: str, *tenants: str) -> None:
     time.sleep(1)  # It looks for new queues once a second.
 
 
+def share(limit: str, *tenants: str) -> None:
+    """One queue, first come first served, with no limit or weight for each tenant."""
+    for name in _queues:
+        DBOS.delete_queue(name)
+    DBOS.register_queue("shared", polling_interval_sec=POLL_S, global_concurrency=int(limit))
+    _queues.clear()
+    _queues.add("shared")
+    _sharing.update(tenants)
+    time.sleep(1)
+
+
 def seed(*words: str) -> None:
     global _reload_at_s
     DBOS.apply_schedules(
@@ -69,7 +83,7 @@ def seed(*words: str) -> None:
                 "context": (name, job_ms),
                 "schedule": f"{due.tm_sec} {due.tm_min} * * * *",
                 "queue_name": _queue(tenant, limit),
-                "queue_partition_key": tenant if PARTITIONED else None,
+                "queue_partition_key": tenant if PARTITIONED and tenant not in _sharing else None,
             }
             for name, tenant, due, limit, job_ms in parse(words)
         ]
@@ -91,5 +105,5 @@ DBOS(
     }
 )
 DBOS.launch()
-obey(prepare, seed)
+obey(prepare, share, seed)
 os._exit(0)

@@ -12,3 +12,4 @@ def _sleep(ctx: Context, *, name: str, job_ms: int) -> None:
 
 for _ms in (0, 5, 30, 31, 50, 100, 500, 1000, 2000):
     jobs.job(f"sleep-{_ms}")(_sleep)
+    jobs.job(f"shared-{_ms}", shared_limits=["shared"])(_sleep)

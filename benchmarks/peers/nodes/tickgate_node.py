@@ -46,11 +46,12 @@ class Control:
         self._variables = deployment._parent.variables | {"TICKGATE_KEY": key}
         self._client = Client(self._variables["TICKGATE_URL"], self._variables["TICKGATE_KEY"])
         self._aimed: set[str] = set()
+        self._sharing: set[str] = set()
 
     def serve(self, answers: Any) -> None:
         try:
             os.environ.update(self._variables)
-            setting_up = self.prepare, self.aim, self.seed
+            setting_up = self.prepare, self.aim, self.share, self.seed
             measuring = self.begin, self.minute, self.drain, self.end
             obey(*setting_up, *measuring, ready=dict(os.environ), answers=answers)
         except Exception:
@@ -70,10 +71,15 @@ class Control:
         _each(lambda name: self._client.tenant(name).put_job(WEBHOOK, target=target), tenants)
         self._aimed.update(tenants)
 
+    def share(self, limit: str, *tenants: str) -> None:
+        self._client.put_shared_limit("shared", concurrency=int(limit))
+        self._sharing.update(tenants)
+
     def seed(self, *words: str) -> None:
         triggers = defaultdict(list)
         for name, tenant, due, _, job_ms in parse(words):
-            job = WEBHOOK if tenant in self._aimed else f"sleep-{job_ms}"
+            kind = "shared" if tenant in self._sharing else "sleep"
+            job = WEBHOOK if tenant in self._aimed else f"{kind}-{job_ms}"
             data = {"name": name, "job_ms": job_ms}
             hourly = Cron(f"{due.tm_sec} {due.tm_min} * * * ?")
             triggers[tenant].append({"name": name, "job": job, "data": data, "schedule": hourly})

@@ -10,7 +10,7 @@ from tickgate.base.times import END_OF_TIME, EPOCH, MINUTE
 from tickgate.policy.limits import Capacity
 from tickgate.policy.lines import Line
 from tickgate.policy.state import TenantState
-from tickgate.records import Address, Ask, Draft, Share
+from tickgate.records import Address, Ask, Draft, Share, Tenant
 from tickgate.records.draft import ANY_VERSION
 from tickgate.records.shared import limit_partition, limits_of
 
@@ -39,6 +39,11 @@ def update(state: TenantState, draft: Draft, capacity: Capacity, got_on: bool) -
             draft.put(*asks(tenant.address, lane, state.now))
     if not closed:
         tenant.room_kept_until = min(tenant.room_kept_until, state.now + ROOM_KEPT)
+
+
+def needs_wakes(tenant: Tenant) -> bool:
+    """Whether it has a line that only its own rounds will look at when a slot comes free."""
+    return any(not tenant.asked.get(Line.named(name).lane) for name in tenant.lines)
 
 
 def asks(address: Address, lane: str, now: datetime, erased: bool = False) -> list[Ask]:

@@ -81,8 +81,8 @@ class LimitState(Record):
     """How long a slot tends to be held."""
     patient_until: datetime | None = None
     """Until then, a rate waits for a tenant whose turn it is and whose own slots are all in use."""
-    more: bool = False
-    """The last round left something that another can do at once."""
+    claimed_until: datetime = EPOCH
+    """One acquirer is at work on it, and the others leave it alone. Only ever an economy."""
     busy_at: datetime = EPOCH
     """When a permit or a share last changed."""
     audited_at: datetime = EPOCH

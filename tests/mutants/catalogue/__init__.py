@@ -11,6 +11,7 @@ from tests.mutants.catalogue import (
     limits,
     queues,
     rounds,
+    shared,
     store,
 )
 from tests.mutants.mutant import MUTANTS
@@ -26,6 +27,7 @@ __all__ = [
     "limits",
     "queues",
     "rounds",
+    "shared",
     "store",
 ]
 

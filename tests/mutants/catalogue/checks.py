@@ -24,6 +24,10 @@ CHECKS = [
     ("put_tenant", "SCHEDULER", "cannot_be_deleted_as_a_tenant_joins_it"),
     ("Call.rely_on_tenant", "REVISION", "a_trigger_written_as_the_zone_changes"),
     ("Call.rely_on_tenant", "TENANT", "a_tenant_that_has_no_revision"),
+    ("_reclaim", "SLOT", "an_audit_that_does_not_yet_see_a_slot_leaves_its_permit"),
+    ("_Deciding.decide", "LIMIT", "read_a_limit_before_it_was_lowered"),
+    ("_Deciding._admit", "TENANT", "an_ask_that_shows_before_the_tenants_line"),
+    ("debouncing.join", "RUN", "a_call_that_does_not_yet_see_the_pending_run"),
 ]
 
 

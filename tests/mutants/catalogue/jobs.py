@@ -22,8 +22,8 @@ def a_child_is_for_any_tenant_of_that_id(children, performer, task, scheduler):
 
 
 @wraps("Capacity._own", "under_the_new_names_limit")
-def an_alias_has_a_limit_of_its_own(own, capacity, name, job):
-    return own(capacity, name, job)._replace(key=name)
+def an_alias_has_a_limit_of_its_own(own, capacity, name, job, value=""):
+    return own(capacity, name, job, value)._replace(subject=name)
 
 
 @wraps("Execution._ended", "no_longer_fits_shows_at_once")

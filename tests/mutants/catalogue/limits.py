@@ -42,21 +42,21 @@ def an_unreadable_slot_holds_no_claim(is_full, capacity, claim):
 skips("a_claim_has_no_line", "Capacity.line_for", "a_full_group_never_holds_up", giving="")
 
 
-@wraps("Capacity.line_for", "starts_when_its_job_leaves_the_group")
-def a_groups_line_outlasts_an_edit(line_for, capacity, claim):
-    with patch.object(capacity._state.tenant, "regrouped", 0):
-        return line_for(capacity, claim)
+@wraps("Capacity.__init__", "starts_when_its_job_leaves_the_group")
+def a_groups_line_outlasts_an_edit(init, capacity, state):
+    with patch.object(state.tenant, "regrouped", 0):
+        init(capacity, state)
 
 
-@wraps("Capacity.line_for", "starts_when_its_job_leaves_the_group")
-def a_groups_line_outlasts_a_deploy(line_for, capacity, claim):
-    with patch.object(capacity._state.catalogue, "revision", "0"):
-        return line_for(capacity, claim)
+@wraps("Capacity.__init__", "starts_when_its_job_leaves_the_group")
+def a_groups_line_outlasts_a_deploy(init, capacity, state):
+    with patch.object(state.catalogue, "revision", "0"):
+        init(capacity, state)
 
 
-@wraps("rate_room", "starts_do_not_bunch_up")
-def the_rate_leaves_out_starting_slots(rate_room, tenant, rate, now):
-    return rate_room(tenant, rate, now) + len(tenant.starting)
+@wraps("Window.room", "starts_do_not_bunch_up")
+def the_rate_leaves_out_starting_slots(room, window, now):
+    return room(window, now) + window.starting
 
 
 @wraps("count_launches", "between_a_start_and_its_launch")
@@ -87,15 +87,15 @@ skips("heads_are_never_moved_on", "Admission._note_heads", "lines_are_served_old
 
 
 @wraps("Admission._is_next", "a_line_that_a_round_did_not_read")
-def an_unread_line_is_overtaken(is_next, admission, run):
+def an_unread_line_is_overtaken(is_next, admission, run, lane):
     with patch.object(admission, "unseen", {}):
-        return is_next(admission, run)
+        return is_next(admission, run, lane)
 
 
 @wraps("Admission._is_next", "an_urgent_one_on_a_floods_later_page")
-def an_unread_priority_is_overtaken(is_next, admission, run):
+def an_unread_priority_is_overtaken(is_next, admission, run, lane):
     with patch.object(admission, "unread_priority", None):
-        return is_next(admission, run)
+        return is_next(admission, run, lane)
 
 
 skips("a_flood_is_not_ranked", "needs_ranking", "delayed_runs_that_are_due_together")

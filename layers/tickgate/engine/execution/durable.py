@@ -16,6 +16,7 @@ from tickgate.engine.together import Written, commit_each
 from tickgate.errors import Unavailable
 from tickgate.models import JobSpec
 from tickgate.policy import audit, lifecycle
+from tickgate.policy.asking import needs_wakes
 from tickgate.policy.audit import GRACE, LEASE
 from tickgate.policy.state import TenantState, related
 from tickgate.records import Draft, Key, Run, Slot, Snapshot, Tenant, UnreadableError
@@ -223,12 +224,16 @@ class SlotExecution(Execution[SlotBatch]):
         wanted = {
             batch.pk
             for batch in finished
-            if batch.rated or not batch.attempted or (batch.state and batch.state.tenant.lines)
+            if batch.rated
+            or not batch.attempted
+            or (batch.state and needs_wakes(batch.state.tenant))
         }
         unsure = (Tenant.key_for(batch.pk) for batch in finished if batch.pk not in wanted)
         with suppress(Unavailable):  # The audit will come to it.
             tenants = self.engine.store.read(unsure).values()
-            wanted |= {each.pk for each in tenants if isinstance(each, Tenant) and each.lines}
+            wanted |= {
+                each.pk for each in tenants if isinstance(each, Tenant) and needs_wakes(each)
+            }
         self.engine.hint([self.engine.wake(pk) for pk in sorted(wanted)])
 
     def _report(self, batch: SlotBatch, error: Exception) -> None:

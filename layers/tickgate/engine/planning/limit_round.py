@@ -7,23 +7,27 @@ from tickgate.engine.shared import read_front, read_limit, read_shares
 from tickgate.engine.system import System
 from tickgate.policy import audit
 from tickgate.policy.admission import LAST_TURN
+from tickgate.policy.asking import needs_wakes
 from tickgate.policy.decide import RoundState
+from tickgate.policy.lines import Line
 from tickgate.policy.shared import permits
-from tickgate.policy.shared.decide import Gone, LimitRound, decide_for_limit, offers_for
+from tickgate.policy.shared.decide import CLAIM, Gone, LimitRound, decide_for_limit, offers_for
 from tickgate.policy.shared.limit import Limit
 from tickgate.policy.state import Offer, related
 from tickgate.records import (
     Address,
     Ask,
+    Draft,
     Key,
     LimitState,
-    Record,
+    Permit,
     Run,
     Share,
     SharedLimit,
     Snapshot,
     Tenant,
     Unreadable,
+    Wait,
 )
 from tickgate.records.messages import Wake
 from tickgate.records.shared import limit_at, limits_of
@@ -37,37 +41,62 @@ cause. So the round serves only the first, and in the end passes it over."""
 
 
 def limit_round(engine: Engine, wake: Wake) -> Outcome:
-    scheduler, named = Address.of(wake.pk).scheduler, [Key(wake.pk, sk) for sk in wake.keys[:90]]
-    name = limit_at(wake.pk) or ""
+    scheduler, name = Address.of(wake.pk).scheduler, limit_at(wake.pk) or ""
     own = [LimitState.key_for(wake.pk), SharedLimit.key_for(SharedLimit.partition(scheduler), name)]
+    named = [Key(wake.pk, sk) for sk in wake.keys]
     system, items = engine.system.survey(scheduler, [*own, *named])
-    if _is_answered(engine, items[own[0]], [items[key] for key in named]) and not wake.keys[90:]:
-        return Done()
+    if not _claim(engine, wake, items, called_for=any(items[key] for key in named)):
+        # The round that is under way may have begun too early to do what this was planned for.
+        found, now = items[own[0]], engine.clock.now()
+        is_due = isinstance(found, LimitState) and found.look_at and found.look_at <= now
+        return Continue(Wake(pk=wake.pk, at=now + audit.FRESH)) if is_due else Done()
     state = _load(engine, scheduler, name, items)
     versions = " ".join(str(limit.state.version) for limit in (state.own, *state.others))
     stuck = wake.stuck if versions == wake.lost_on else 0
     _load_tenants(engine, system, state, items, trouble=stuck + 2 * wake.failures)
 
-    draft, after, served = decide_for_limit(state)
+    draft, after, served, more = decide_for_limit(state)
     if not engine.commit(draft):
         if stuck > flood.MAX_STUCK:
             engine.telemetry.fault("item.set_aside", wake.pk, "its round never commits", "it waits")
             return Done()
-        return Retry(wake.model_copy(update={"stuck": stuck + 1, "lost_on": versions}))
+        return Retry(wake.model_copy(update={"keys": [], "stuck": stuck + 1, "lost_on": versions}))
     send_slots(engine, served)
-    engine.hint([engine.wake(each.after.tenant.pk) for each in served if each.more])
+    # An executor that finished just before its tenant left the line saw no need to wake it.
+    again = (each.after.tenant for each in served if each.more or needs_wakes(each.after.tenant))
+    engine.hint([engine.wake(tenant.pk) for tenant in again])
     waits_ms = [each.after.tenant.lateness_ms or 0 for each in served if each.taken]
     engine.telemetry.shared_limit(after, waits_ms)
-    return Continue(Wake(pk=wake.pk, at=engine.clock.now())) if after.state.more else Done()
+    if more or _has_been_called_for(engine, wake.pk):
+        return Continue(Wake(pk=wake.pk, at=after.now, paced_until=after.state.claimed_until))
+    return Done()
 
 
-def _is_answered(engine: Engine, state: object, named: list[Record | Unreadable | None]) -> bool:
-    """Each round takes all that it finds, so most of a busy limit's wakes come too late."""
-    if any(named) or isinstance(state, Unreadable):
-        return False
-    if not isinstance(state, LimitState):
+def _claim(engine: Engine, wake: Wake, items: Snapshot, called_for: bool) -> bool:
+    """Whether this wake is to have a round. `paced_until` marks one that must, and its claim.
+
+    Whoever has the claim looks for new work after giving it up, so the other wakes can be dropped.
+    """
+    found, now = items[key := LimitState.key_for(wake.pk)], engine.clock.now()
+    if isinstance(found, Unreadable):
         return True
-    return not (state.more or (state.look_at and state.look_at <= engine.clock.now()))
+    state = found if isinstance(found, LimitState) else LimitState(pk=wake.pk)
+    if now < state.claimed_until:
+        return wake.paced_until == state.claimed_until
+    if not (called_for or wake.paced_until or (state.look_at and state.look_at <= now)):
+        return False
+    state.claimed_until = wake.paced_until = now + CLAIM
+    if engine.commit(Draft().put(state)):
+        items[key] = state
+        return True
+    items[key] = latest = engine.store.read([key])[key]
+    return not (isinstance(latest, LimitState) and now < latest.claimed_until)
+
+
+def _has_been_called_for(engine: Engine, pk: str) -> bool:
+    """By a wake that was dropped during the claim."""
+    returned = (isinstance(p, Permit) and p.returned_at for p in engine.store.each(Permit, pk))
+    return any(returned) or bool(engine.store.page(Ask, pk, limit=1).items)
 
 
 def _load(engine: Engine, scheduler: str, name: str, items: Snapshot) -> LimitRound:
@@ -149,15 +178,14 @@ def _load_tenants(
 def _read_heads(engine: Engine, items: Snapshot, tenants: list[Tenant]) -> None:
     """The run at the head of a lane is most likely all that its tenant's round will want."""
     heads = [
-        Run.key_for(tenant.pk, turn.partition("#")[2])
-        for tenant in tenants
-        for line, turn in list(tenant.heads.items())[:2]
-        if "|" in line and turn != LAST_TURN
+        (Wait.key_for(t.pk, f"{line}#{turn}"), Run.key_for(t.pk, turn.partition("#")[2]))
+        for t in tenants
+        for line, turn in list(t.heads.items())[:2]
+        if Line.named(line).lane and turn != LAST_TURN
     ]
-    if tenants[1:]:
-        engine.store.read(heads, into=items)
-        runs = [run for key in heads if isinstance(run := items[key], Run)]
-        engine.store.read((key for each in (*tenants, *runs) for key in related(each)), into=items)
+    engine.store.read((key for pair in heads for key in pair), into=items)
+    runs = [run for _, key in heads if isinstance(run := items[key], Run)]
+    engine.store.read((key for each in (*tenants, *runs) for key in related(each)), into=items)
 
 
 def _tenant_state(

@@ -19,6 +19,7 @@ from tickgate.engine.system import System
 from tickgate.engine.together import commit_each
 from tickgate.policy import audit, batching
 from tickgate.policy.admission import LAST_TURN, Front
+from tickgate.policy.asking import needs_wakes
 from tickgate.policy.decide import Decision, RoundState, decide, is_due
 from tickgate.policy.limits import Capacity
 from tickgate.policy.lines import Line
@@ -40,6 +41,7 @@ from tickgate.records import (
     Wait,
 )
 from tickgate.records.messages import Wake
+from tickgate.store import Page
 
 MOST_READ = 10
 """A round reads no more lines than this, and the runs of no more overdue slots."""
@@ -120,7 +122,8 @@ def load(engine: Engine, wake: Wake, system: System, state: RoundState) -> None:
     if since := wake.failing_since:
         # The waits between its failures were an outage. Its time in a queue was only lateness.
         state.outages.append(Gap(since, min(now, since + (2**wake.failures - 1) * SECOND)))
-    if tenant.entry:  # A tenant leaves the agenda only with a ledger that is known to be empty.
+    # A tenant leaves the tick's sight only with a ledger that is known to be empty.
+    if tenant.entry and not (tenant.held_by and state.offers):
         _read_ledger(engine, state)
     overdue = [slot for slot in state.slots.values() if audit.overdue_at(slot) <= now]
     unstarted = {slot.name for slot in overdue if audit.may_be_queued(slot, now)}
@@ -168,14 +171,14 @@ def _read_due(engine: Engine, state: RoundState) -> list[Trigger | Run]:
 def _read_fronts(engine: Engine, state: RoundState) -> None:
     """Of the lines that come first, as many runs as the free slots could take, and a few more in
     case some cannot start."""
-    capacity, pk = Capacity(state), state.tenant.pk
+    capacity = Capacity(state)
     if capacity.closed():
         return
     lines = capacity.open_lines()
     # These are counted as having runs, but showed none: a read may have seen half of a transaction.
     in_doubt = [line for line in lines if state.tenant.heads.get(line) == LAST_TURN]
     for line in dict.fromkeys(lines[: min(capacity.free_slots, MOST_READ)] + in_doubt[:MOST_READ]):
-        page = engine.store.page(Wait, pk, prefix=f"{line}#", limit=flood.PAGE)
+        page = _first_page(engine, state, line)
         waits = [_readable(wait, state.now) for wait in page.items]
         sizes = (state.catalogue.batch_sizes.get(wait.job, 1) for wait in waits)
         slots = accumulate(1 / batching.longest_batch(size) for size in sizes)
@@ -186,6 +189,14 @@ def _read_fronts(engine: Engine, state: RoundState) -> None:
     waits = [wait for front in state.fronts.values() for wait in front.waits]
     state.items.update({wait.key: wait for wait in waits})
     _read_related(engine, state.items, waits, layers=2)
+
+
+def _first_page(engine: Engine, state: RoundState, line: str) -> Page[Wait | Unreadable]:
+    tenant = state.tenant
+    head = state.items.get(Wait.key_for(tenant.pk, f"{line}#{tenant.heads.get(line)}"))
+    if state.offers and tenant.lines[line] == 1 and isinstance(head, Wait):
+        return Page([head], None)  # A shared limit's round reads its tenants' heads together.
+    return engine.store.page(Wait, tenant.pk, prefix=f"{line}#", limit=flood.PAGE)
 
 
 def _readable(wait: Wait | Unreadable, now: datetime) -> Wait:
@@ -235,7 +246,7 @@ def _after_commit(engine: Engine, decided: Decided) -> Outcome:
         return Continue(_successor(wake, max(now, tenant.paced_until), left, tenant.paced_until))
     # An executor sends a wake only if it sees a line. One that finished just before this line
     # formed saw none, so the line is looked at once more.
-    formed = bool(tenant.lines) and not decided.state.tenant.lines
+    formed = needs_wakes(tenant) and not needs_wakes(decided.state.tenant)
     if formed or decided.decision.more:
         return Continue(Wake(pk=wake.pk, at=now, asked_at=now, ranked=wake.ranked))
     return Done()

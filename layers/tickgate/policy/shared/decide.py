@@ -20,6 +20,9 @@ from tickgate.policy.state import Offer
 from tickgate.records import Ask, Draft, Key, Permit, Record, Snapshot
 from tickgate.records.shared import limits_of
 
+CLAIM = 2 * SECOND
+"""Each returned permit and each ask sends a wake. If all began rounds, only one could win."""
+
 
 class Gone(NamedTuple):
     """A tenant that has been deleted, and what was read in its place."""
@@ -47,6 +50,8 @@ class LimitDecision(NamedTuple):
     draft: Draft
     after: Limit
     served: list[Decision]
+    more: bool
+    """Another round can do more at once. The limit stays claimed for it."""
 
 
 def offers_for(before: LimitRound) -> dict[str, dict[str, Offer]]:
@@ -94,17 +99,18 @@ class _Deciding:
         own, draft, offers = self.own, self.draft, self.prepare()
         for tenant in draft.steps(tenant for tenant in offers if tenant in self.before.tenants):
             self._serve(tenant, offers[tenant], self.before.tenants[tenant])
-        own.state.more = self.unfinished or bool(offers and own.state.waiting and own.room > 0)
+        more = self.unfinished or bool(offers and own.state.waiting and own.room > 0)
+        own.state.claimed_until = own.now + CLAIM if more else EPOCH
         for limit in self.touched.values():
             if limit.room <= 0:
                 limit.state.patient_until = None
             if not limit.state.doubted_at:
                 limit.state.permits = limit.digest
             limit.state.look_at = _next_look(limit, seen_front=limit is not own or self._sees_front)
-        if draft or own.state != self.before.own.state:
-            for limit in self.touched.values():
-                draft.put(limit.state).check(limit.settings_key, limit.settings)
-        return LimitDecision(draft, own, self.served)
+            draft.put(limit.state)
+            if self.served:  # No slot is given out under settings that have since been changed.
+                draft.check(limit.settings_key, limit.settings)
+        return LimitDecision(draft, own, self.served, more)
 
     @property
     def _sees_front(self) -> bool:
@@ -161,7 +167,7 @@ def _next_look(limit: Limit, seen_front: bool) -> datetime | None:
     state, now, window, times = limit.state, limit.now, limit.window, list[datetime | None]()
     if state.doubted_at:
         times.append(now + SECOND)
-    if limit.permits or state.more:
+    if limit.permits or state.claimed_until > now:
         next_audit = state.audited_at + audit.LEASE
         times.append(next_audit if next_audit > now else now + audit.LEASE)
     if state.waiting:
