@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from tests.simulation.aws.chaos import ODDS
-from tests.simulation.users import damage, jobs, runs, schedulers, tenants, triggers
+from tests.simulation.users import damage, jobs, runs, schedulers, sharing, tenants, triggers
 from tests.simulation.users.user import ACTIONS
 
 OVERLAPS = ["buffer_one", "buffer_all", "buffer_all", "allow", "skip", "cancel_previous"]
@@ -20,6 +20,9 @@ BEHAVIOURS = [QUICK] * 4 + [{"seconds": each} for each in (0.2, 1, 4, 12)]
 FAILING = [{"aborts": True}, {"aborts": True}, {"fails": 1}, {"fails": 9}]
 BEHAVIOURS += [*FAILING, {"crashes": 1}, {"crashes": 9}, {"steps": 2}]
 PAUSES = [tenants.pause_tenant, triggers.pause_trigger, schedulers.pause_scheduler]
+SHARING = ["query", "query", "call", "both", "sync", "stored"]
+TIMED = [{"seconds": each} for each in (0.2, 1, 1, 4)]
+LIMIT_EDITS = [sharing.put_shared_limit, sharing.lower_shared_limit, sharing.delete_shared_limit]
 
 
 @dataclass
@@ -30,6 +33,10 @@ class Plan:
     length: int = 10
     """In beats."""
     deeds: int = 8
+    opening: list = ()
+    """Actions with which the storm begins."""
+    rush: int = 3
+    """How many runs each tenant asks for, when all do at once."""
     jobs: list = tuple(JOBS)
     behaviours: list = tuple(BEHAVIOURS)
     shapes: list = (*REPEATING, *SHAPES)
@@ -42,6 +49,13 @@ class Plan:
     outage: float = 0.08
     month: float = 0.03
     """A wait that outlasts the history."""
+    shared: float = 0
+    """Limits that all tenants share, which jobs may name."""
+    calm: float = 0
+    """No faults in requests or messages."""
+    tenants: tuple = (1, 1, 1, 2, 2, 4)
+    customers: tuple = (0,)
+    """How many values a job's key takes, to choose from."""
     crowd: tuple = (0,)
     """How many triggers are due together, to choose from."""
     lines: tuple = (0,)
@@ -63,6 +77,46 @@ class Plan:
 # fmt: off
 THEMES = {
     "anything": (16, Plan(list(ACTIONS), deeds=12)),
+    "anything shared": (6, Plan(
+        list(ACTIONS), deeds=12, jobs=[*SHARING, "keyed", "work"], shared=1, customers=(3,),
+        beats=(5, 5, 60), tenants=(2, 3))),
+    "shared limits": (8, Plan(
+        [*LIMIT_EDITS, sharing.rush, sharing.rush, sharing.change_weight, runs.cancel, runs.retry,
+                 tenants.change_concurrency, tenants.change_rate, *PAUSES],
+        opening=[sharing.rush], jobs=[*SHARING, "work"], shared=1, tenants=(2, 3, 4), beats=(5,),
+        length=6, deeds=6, behaviours=[*TIMED, *BEHAVIOURS], customers=(3,))),
+    "jobs that share": (4, Plan(
+        [jobs.put_job, jobs.put_job, jobs.delete_job, jobs.deploy_other_limits,
+                 jobs.deploy_other_limits, jobs.deploy_without_a_job, sharing.rush, *LIMIT_EDITS],
+        opening=[sharing.rush], jobs=[*SHARING, "work", "keyed"], shared=1, tenants=(1, 2, 3),
+        beats=(5,), length=5, deeds=6, behaviours=TIMED, customers=(3,))),
+    "tenants that share": (3, Plan(
+        [tenants.recreate_tenant, tenants.recreate_tenant, sharing.rush, tenants.change_queue,
+                 sharing.lower_shared_limit],
+        opening=[sharing.rush], jobs=SHARING[:4], shared=1, tenants=(2, 3), beats=(5,), length=5,
+        deeds=5, behaviours=[*TIMED, {"seconds": 12}])),
+    "fair shares": (3, Plan(
+        [sharing.change_weight, runs.enqueue_many], opening=[sharing.rush], rush=25, calm=0.8,
+        jobs=SHARING[:4], shared=1, tenants=(2, 3), beats=(60,), length=1, deeds=1, rate=0,
+        behaviours=TIMED, shapes=["yearly"], batches=0)),
+    "a long line of tenants": (1, Plan(
+        [sharing.change_weight, tenants.recreate_tenant, *LIMIT_EDITS], opening=[sharing.rush],
+        rush=2, jobs=SHARING[:4], shared=1, tenants=(20, 30), beats=(5,), length=4, deeds=3,
+        behaviours=TIMED, shapes=["yearly"])),
+    "keys": (4, Plan(
+        [runs.enqueue_many, runs.enqueue_many, runs.cancel, runs.debounce, jobs.put_job,
+                 jobs.deploy_other_limits, tenants.change_concurrency],
+        opening=[sharing.rush], rush=8, jobs=["keyed", "keyed", "stored"], customers=(2, 4),
+        tenants=(1,), beats=(5,), length=5, deeds=5, behaviours=[QUICK, *TIMED, {"seconds": 12}])),
+    "many keys": (1, Plan(
+        [runs.enqueue_many, tenants.change_concurrency], opening=[sharing.rush], rush=75,
+        jobs=["keyed", "sync"], shared=1, customers=(60,), tenants=(1,), beats=(5,), length=4,
+        deeds=3, behaviours=TIMED, shapes=["yearly"], rate=0)),
+    "debounce": (5, Plan(
+        [runs.debounce] * 5 + [runs.cancel, runs.retry, runs.repeat_keys,
+                 tenants.change_concurrency, tenants.pause_tenant, sharing.lower_shared_limit],
+        jobs=["work", "keyed", "query", "single", "former"], shared=1, customers=(3,),
+        tenants=(1,), beats=(5,), length=4, deeds=6)),
     "limits": (12, Plan(
         [tenants.change_concurrency, tenants.change_concurrency, tenants.change_group_limit,
                  runs.retry, runs.retry, runs.cancel, triggers.edit_trigger, runs.enqueue],
@@ -128,6 +182,14 @@ THEMES = {
         [damage.damage_bookkeeping, damage.damage_bookkeeping, damage.damage_runs,
                  damage.damage_a_trigger, runs.enqueue_many, tenants.change_concurrency],
         beats=(5, 60), length=6, deeds=6, crowd=(0, 6, 12))),
+    "damage to what is shared": (5, Plan(
+        [damage.damage_a_limits_bookkeeping] * 3 + [damage.damage_a_shared_limit, sharing.rush,
+                 damage.damage_asks, damage.damage_bookkeeping, damage.damage_runs],
+        opening=[sharing.rush], jobs=SHARING[:4], shared=1, tenants=(2, 3), beats=(5,), length=4,
+        deeds=6, behaviours=[*TIMED, {"seconds": 12}])),
+    "damage to debouncing": (1, Plan(
+        [runs.debounce, damage.damage_debouncing], opening=[runs.debounce], jobs=["work"],
+        tenants=(1,), beats=(5,), length=3, deeds=5)),
     "damage behind a buffer": (2, Plan(
         [damage.damage_a_trigger], beats=(5,), deeds=2, shapes=REPEATING, jobs=["serial"],
         behaviours=[{"seconds": 12}], overlaps=["buffer_all"], rate=0)),
@@ -158,13 +220,14 @@ def draw(chance: Random):
     ]
     plan.beat = chance.choice(plan.beats)
     plan.jobs = chance.sample(plan.jobs, min(len(plan.jobs), chance.randint(1, 3)))
-    for name in ("rate", "batches", "backlog", "outage", "month"):
-        setattr(
-            plan, name, chance.random() < getattr(plan, name) * (name != "month" or not plan.damage)
-        )
-    plan.crowd, plan.lines = chance.choice(plan.crowd), chance.choice(plan.lines)
+    for name in ("rate", "batches", "backlog", "outage", "month", "shared", "calm"):
+        setattr(plan, name, chance.random() < getattr(plan, name))
+    # A shared limit that has tenants in line is woken each minute, which is dear for a month.
+    plan.month &= not (plan.damage or plan.shared)
+    for name in ("tenants", "customers", "crowd", "lines"):
+        setattr(plan, name, chance.choice(getattr(plan, name)))
     # Where nothing goes wrong, the checks can be at their strictest.
-    share = chance.choice([0, 0, 0.2, 0.6, 1])
+    share = 0 if plan.calm else chance.choice([0, 0, 0.2, 0.6, 1])
     plan.odds = {name: odds for name, odds in ODDS.items() if chance.random() < share}
     if chance.random() < 0.5:
         plan.odds["frozen monotonic clock"] = 1

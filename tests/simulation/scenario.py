@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from unittest.mock import patch
 
 from tests.simulation import plan as plans
@@ -13,10 +14,11 @@ from tests.simulation.checks.stalls import PATIENCE_S
 from tests.simulation.model.story import Limited, Story, Tenant
 from tests.simulation.model.timing import DAY_S, Timing
 from tests.simulation.model.trace import slots_in
-from tests.simulation.users import jobs, runs, schedulers, tenants, triggers
+from tests.simulation.users import jobs, runs, schedulers, sharing, tenants, triggers
 from tests.simulation.users.user import Gone, User
 
 LONGEST_STALL_S = 25
+IDS = ["acme", "zeta", "nova", "orbit", *(f"firm{number}" for number in range(26))]
 MOMENTS = {
     "as a slot is taken": lambda slot: not slot.owner,
     "as a slot starts": lambda slot: slot.owner,
@@ -85,8 +87,8 @@ class Scenario:
         tenant = self.chance.choice([living[0]] * 4 + living)
         return User(self, tenant, self.chance.random() < self.plan.operators)
 
-    def _do_something(self, overtaking=False):
-        user, action = self._some_user(), self.chance.choice(self.plan.actions)
+    def _do_something(self, action=None, overtaking=False):
+        user, action = self._some_user(), action or self.chance.choice(self.plan.actions)
         self.reached["action", action.__name__] += 1
         if not overtaking and self.chance.random() < 0.25:
             self._overtake(user)
@@ -129,20 +131,24 @@ class Scenario:
 
     def _set_up(self):
         chance, plan = self.chance, self.plan
-        jobs.deploy(User(self, Tenant("", 0)), lambda _: jobs.DECLARED)
+        jobs.deploy(admin := User(self, Tenant("", 0)), lambda _: jobs.DECLARED)
         if plan.batches:
             self.world.batch("work", chance.choice([5, 25]))
         self.world.times_jobs, calls = chance.random() < 0.3, chance.random() < 0.15
-        for id in ["acme", "zeta", "nova", "orbit"][: chance.choice([1, 1, 1, 2, 2, 4])]:
+        for name in sharing.NAMES if plan.shared else ():
+            sharing.put(admin, name, sharing.some_limit(admin, name))
+        for id in IDS[: plan.tenants]:
             queue = "dedicated" if chance.random() < 0.05 else "pooled"
             user = tenants.onboard(self, id, limits=tenants.OPEN, queue=queue)
             limits = {
-                "concurrency": chance.choice([1, 2, 3, 10]),
+                "concurrency": 10 if plan.calm else chance.choice([1, 2, 3, 10]),
                 "groups": {"reports": chance.randint(1, 2)},
             }
             tenants.configure(
                 user, limits=limits | {"rate": tenants.some_rate(user) if plan.rate else None}
             )
+            if plan.shared:
+                sharing.change_weight(user)
             if "stored" in plan.jobs:
                 jobs.store(user, "stored", jobs.some_limits(user))
             if calls:
@@ -182,6 +188,8 @@ class Scenario:
     def _storm(self):
         world, chance, plan = self.world, self.chance, self.plan
         world.stormy = True
+        for action in plan.opening:
+            self._start(partial(self._do_something, action))
         for _ in range(chance.randint(plan.deeds // 2, plan.deeds)):
             self._start(self._deed)
         incidents = [self._outage] * plan.outage + [self._backlog] * plan.backlog
@@ -241,6 +249,8 @@ class Scenario:
 
     def _put_right(self):
         """Lift whatever holds any work."""
+        for name, limit in reversed(sharing.WIDE.items()) if self.plan.shared else ():
+            sharing.put(User(self, Tenant("", 0)), name, limit)
         for tenant in self.story.tenants.values():
             if tenant.scheduler != "default":
                 tenants.configure(User(self, tenant), allow=tenants.ANY_JOB)

@@ -34,7 +34,8 @@ EVERYTHING = {
     "action": [action.__name__ for action in ACTIONS],
     "route": sorted({route for routes in ACTIONS.values() for route in routes}),
     "fault": [*ODDS, *INCIDENTS],
-    "damaged": ["TRIGGER", "RUN", "SLOT", "BOOKING", "WAIT"],
+    "damaged": ["TRIGGER", "RUN", "SLOT", "BOOKING", "WAIT", "DEBOUNCED"]
+    + ["LIMIT", "STATE", "PERMIT", "ASK", "SHARE"],
     "state": [state for each in get_args(RunState) for state in get_args(each) or [each]],
     "reason": get_args(Reason),
     "origin": get_args(Origin),

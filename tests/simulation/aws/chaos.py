@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from botocore.exceptions import EndpointConnectionError
 
-from tests.simulation.aws.deployment import Deployment, seconds
+from tests.simulation.aws.deployment import GARBLED, Deployment, seconds
 from tests.world.actors import Crash
 from tests.world.table import Request, timeout
 from tickgate.base.times import SECOND
@@ -229,4 +229,4 @@ class Chaos(Deployment):
         self.damaged[key] = self.time
         self.ever_damaged.append((key, self.time))
         raw = {name: each for name, each in self.table.items[key].items() if name != "packed"}
-        self.table.write(key, raw | {"body": {"S": "{"}})
+        self.table.write(key, raw | {"body": GARBLED})

@@ -21,11 +21,11 @@ def _strict(ctx, *, size: int = 0, children: int = 0, **rest) -> str:
 
 
 @cache
-def job(name, group=None, concurrency=None, strict=False):
+def job(name, limited=None, strict=False):
     options = {
         "once": {"retry": Retry(attempts=1), "recover": False},
         "brief": {"retry": Retry(attempts=2, delay=1), "timeout": "3s"},
     }.get(name, {"retry": Retry(attempts=3, delay=4)})
     aliases = [old for old, new in ALIASES.items() if new == name]
-    declare = Jobs().job(name, group=group, concurrency=concurrency, aliases=aliases, **options)
+    declare = Jobs().job(name, aliases=aliases, **options, **(limited.options if limited else {}))
     return declare(_strict if strict else _loose)

@@ -22,6 +22,7 @@ from tickgate_local.testing.kit import START
 from tickgate_local.testing.workers import InlineWorker
 
 MOST_REQUESTS = 150_000
+GARBLED = {"S": "{"}
 
 
 class Runaway(BaseException):
@@ -125,7 +126,7 @@ class Deployment(World):
     def deploy(self, declared, publish=True):
         """Executors get this code. Without `publish`, the manifest still describes the last."""
         self.worker.jobs = {
-            name: code.job(name, *each, self.strict) for name, each in declared.items()
+            name: code.job(name, each, self.strict) for name, each in declared.items()
         }
         if publish:
             self.publish()
@@ -197,7 +198,8 @@ class Deployment(World):
         planned = {(w.pk, sk, epoch_ms(w.at)) for w in wakes for sk in ("TENANT", *w.keys)}
         agenda, now = self.table.indexes["agenda"].partitions, self.clock.true_now
         # A damaged item may stay overdue for ever. Half an hour of ticks shows all that it does.
-        given_up = {key for key, at in self.damaged.items() if at < self.time - 1800}
+        old = (key for key, at in self.damaged.items() if at < self.time - 1800)
+        given_up = {key for key in old if self.table.items.get(key, {}).get("body") == GARBLED}
         times = []
         for name, entries in agenda.items():
             unplanned = (ms for ms, k in entries if (*k, ms) not in planned and k not in given_up)

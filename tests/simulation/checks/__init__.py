@@ -4,12 +4,14 @@ import inspect
 from collections import defaultdict
 
 from tests.simulation.checks import (
+    debouncing,
     firing,
     jobs,
     limits,
     outcomes,
     queues,
     settling,
+    sharing,
     stalls,
     stopping,
     timers,
@@ -57,7 +59,7 @@ class Checker:
         self._run(settling)
 
     def look_back(self):
-        self._run(firing, jobs, limits, outcomes, queues, stopping, timers)
+        self._run(debouncing, firing, jobs, limits, outcomes, queues, sharing, stopping, timers)
         for check, what in self.story.surprises:
             self.violations[check].append(what)
 

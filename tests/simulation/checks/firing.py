@@ -80,6 +80,8 @@ def a_run_has_the_job_data_and_priority_that_were_asked_for(rules):
             steps, trigger = rules.steps(tenant, run), rules.trigger_of(tenant, run)
             if run["data"]["tenant"] != tenant.number or run["parent"]:
                 continue
+            if "debounce" in tenant.requests.get(run["data"].get("request"), {}):
+                continue
             changes = [(None, steps[0]), *pairwise(steps)]
             for old, new in changes:
                 made = old is None or old.merged != new.merged

@@ -9,6 +9,8 @@ from tests.simulation.model.timing import time_of
 IN_LINE = ("concurrency_limit", "group_limit", "rate_limit")
 NOTICE_S = 2
 """Where nothing goes wrong, a run that has been due this long has been found."""
+HANDOVER_S = 3
+"""And room that has been free this long has been given out."""
 
 
 def _durable(rules):
@@ -18,7 +20,7 @@ def _durable(rules):
             yield tenant, attempts
 
 
-def _running(attempts, instant):
+def running(attempts, instant):
     return [each for each in attempts if each.start <= instant < each.end]
 
 
@@ -31,35 +33,76 @@ def attempts_in_flight_are_within_the_limits(rules):
             for each in attempts
         }
         for attempt in attempts:
-            running, job = _running(attempts, attempt.start), attempt.task.job
-            if len(running) < 2:
+            together, job = running(attempts, attempt.start), attempt.task.job
+            if len(together) < 2:
                 continue
-            window = min(each.slot.began for each in running), attempt.start
+            window = min(each.slot.began for each in together), attempt.start
             limits, ways = (
                 rules.limits(tenant, *window),
                 rules.definitions(tenant, job, *window) - {None},
             )
             grouped = [
-                each for each in running if {way.group for way in defined[id(each)]} == {"reports"}
+                each for each in together if {way.group for way in defined[id(each)]} == {"reports"}
             ]
             for what, some, limit in (
-                ("the tenant", running, [each["concurrency"] for each in limits]),
+                ("the tenant", together, [each["concurrency"] for each in limits]),
                 ("a group", grouped, [each["groups"]["reports"] for each in limits]),
                 (
                     job,
-                    [e for e in running if same_job(e.task.job, job)],
-                    [w.concurrency or inf for w in ways],
+                    [e for e in together if same_job(e.task.job, job)],
+                    [inf if way.concurrency_by else way.concurrency or inf for way in ways],
                 ),
             ):
                 if len(some) > max(limit, default=inf):
                     yield f"{tenant.id} had {len(some)} attempts of {what} at {attempt.start:.2f}"
 
 
+def attempts_in_flight_for_one_value_are_within_the_limit(rules):
+    for tenant, attempts in _durable(rules):
+        for attempt in (each for each in attempts if "customer" in each.task.data):
+            job, value = attempt.task.job, attempt.task.data["customer"]
+            alike = [
+                each
+                for each in running(attempts, attempt.start)
+                if same_job(each.task.job, job) and each.task.data.get("customer") == value
+            ]
+            since = min((each.slot.began for each in alike), default=attempt.start)
+            ways = rules.definitions(tenant, job, since, attempt.start) - {None}
+            if ways and all(way.concurrency_by and len(alike) > way.concurrency for way in ways):
+                yield f"{tenant.id} had {len(alike)} of {job} for {value} at {attempt.start:.2f}"
+
+
+def a_busy_value_holds_up_no_other(rules):
+    yield from kept_waiting(rules, lambda limited: limited.concurrency_by and not limited.shared)
+
+
+def _idle_waits(rules, tenant, run):
+    """The last seconds of each of its waits in line, if nothing went wrong or held it in them."""
+    for step in (step for step in rules.steps(tenant, run) if step.reason in IN_LINE):
+        end = min(step.until, rules.now) - NOTICE_S
+        window, then = (end - HANDOVER_S, end), run | step.work
+        if window[0] > step.at and not (rules.disturbed(*window) or rules.rests(tenant, *window)):
+            holds = rules.tenant_holds(tenant, *window) | rules.own_holds(tenant, then, *window)
+            if not (holds or rules.last_slot_may_be_kept(tenant, then, *window)):
+                yield then, window
+
+
+def kept_waiting(rules, concerned):
+    """Runs that stayed in line for no reason, if `concerned` is true of what limited their job."""
+    return (
+        f"{tenant.id} {run['id']} waited from {start:.2f} to {end:.2f} for nothing"
+        for tenant in rules.story.living
+        for each in tenant.runs.values()
+        for run, (start, end) in _idle_waits(rules, tenant, each)
+        if any(map(concerned, rules.definitions(tenant, run["job"], start, end)))
+    )
+
+
 def nothing_is_admitted_at_or_above_a_limit(rules):
     for tenant, attempts in _durable(rules):
         for slot in {id(each.slot): each.slot for each in attempts}.values():
             limit = max(each["concurrency"] for each in rules.limits(tenant, slot.at, slot.at))
-            if len(_running(attempts, slot.at)) >= limit:
+            if len(running(attempts, slot.at)) >= limit:
                 yield f"{tenant.id} admitted {slot.runs} at {slot.at:.2f}, with a limit of {limit}"
 
 
@@ -123,8 +166,18 @@ def _passed_over(rules, tenant, run, served, slot):
         and not rules.damaged(tenant, run)
         and not any(pk == tenant.pk for pk, _ in rules.world.damaged)
         and not _may_change(rules, tenant, run, slot)
-        and not rules.own_holds(tenant, run, window[0] - NOTICE_S, slot.at)
+        and not rules.own_holds(tenant, run, window[0] - NOTICE_S, slot.at) - {"shared_limit"}
+        and _could_have_had(rules, tenant, run, slot)
     )
+
+
+def _could_have_had(rules, tenant, run, slot):
+    """A run that needs shared limits can only have a slot that those very limits gave."""
+    own, given = (
+        rules.sharing.lanes(tenant, job, slot.began - NOTICE_S, slot.at)
+        for job in (run["job"], slot.work["job"])
+    )
+    return own == {()} or len(own | given) == 1
 
 
 def _due(rules, tenant, run, served, slot, during):

@@ -131,6 +131,8 @@ def requests_are_in_proportion_to_work(rules):
         min(130, sum(step.reason in ("job_missing", "not_allowed") for step in steps))
         for steps in rules.trace.steps.values()
     )
+    # A shared limit that has tenants in line is looked at each minute.
+    waits += len(rules.story.shared) * min(rules.now, rules.story.last_active) / 120
     made = sum(count for kind, count in world.requests.items() if kind not in ("user", "tick"))
     world.proportion = made / (work + occurrences + waits + 300 * bool(world.ever_damaged) + 10)
     if world.proportion > 25:

@@ -9,7 +9,7 @@ PATIENCE_S = 1020
 LATELY_S = 90
 """A hold that ended this recently may not have been noticed yet."""
 FULL_BUFFER = 10
-LIMITS = {"concurrency_limit", "group_limit", "rate_limit"}
+LIMITS = {"concurrency_limit", "group_limit", "rate_limit", "shared_limit"}
 
 
 def _unfinished(rules: Rules):
@@ -78,6 +78,20 @@ def a_waiting_runs_reason_is_the_limit_that_holds_it(rules):
             holds = _holds(rules, tenant, run)
             if holds & LIMITS and run["reason"] not in holds:
                 yield f"{tenant.id} {run['id']} says {run['reason']}, and is held by {holds}"
+
+
+def a_waiting_run_names_the_shared_limit_that_holds_it(rules):
+    """And says so if that is missing."""
+    window = rules.now - LATELY_S, rules.now
+    for tenant, run in _unfinished(rules):
+        name, holding = run["shared_limit"], rules.sharing.holding(tenant, run, *window)
+        if run["reason"] == "shared_limit":
+            missing = [spec is None for spec in rules.sharing.specs(name, *window)]
+            true = bool(run["shared_limit_error"]) in missing and (name in holding or not holding)
+        else:
+            true = not (name or run["shared_limit_error"])
+        if not true:
+            yield f"{tenant.id} {run['id']} names {name}, and is held by {holding}"
 
 
 def covered(runs):

@@ -9,10 +9,11 @@ from functools import cached_property
 from itertools import pairwise, product
 from math import inf
 
-from tests.simulation.aws.chaos import HARMLESS
+from tests.simulation.aws.chaos import HALF_VISIBLE_S, HARMLESS
 from tests.simulation.aws.code import ALIASES
+from tests.simulation.model.sharing import Sharing
 from tests.simulation.model.timing import DAY_S
-from tests.simulation.model.trace import FINAL
+from tests.simulation.model.trace import FINAL, most_at_once
 
 CACHE_S = 1.5
 """Functions may act on a manifest, or on a scheduler's pauses, that is a second old."""
@@ -23,6 +24,8 @@ SILENCE_S = 180
 RETRY_S = 100
 """A wake whose round failed is tried again within this, even if it is late."""
 FAILURES = ("throttled", "timeout", "outage", "unprocessed")
+KEPT_S = 72
+"""A minute, and the time until the tenant's next round."""
 HISTORY_S = 30 * DAY_S
 
 
@@ -49,6 +52,7 @@ class Rules:
         self.skew = world.skew_s + 0.05
         self.blur = world.half_visible_s
         """How long after its commit a write may still be out of a reader's sight."""
+        self.sharing = Sharing(self)
 
     # Faults.
 
@@ -56,6 +60,10 @@ class Rules:
     def _troubles(self):
         faults = (fault for fault in self.world.injected if fault.name not in HARMLESS)
         return joined(((fault.at, fault.until + RECOVERY_S) for fault in faults), 0)
+
+    @property
+    def first_fault_at(self):
+        return self._troubles[0][0] if self._troubles else inf
 
     def disturbed(self, start, end):
         return any(a <= end and start <= b for a, b in self._troubles)
@@ -161,9 +169,7 @@ class Rules:
         """Each way in which the job may have been limited. None where it may have been missing."""
         manifests = self.story.manifest.possible(start - CACHE_S, end)
         return {
-            (stored.limited if stored.code in (None, *declared) else None)
-            if stored
-            else declared.get(ALIASES.get(job, job))
+            stored.limited_under(declared) if stored else declared.get(ALIASES.get(job, job))
             for stored, declared in product(tenant.jobs[job].possible(start, end), manifests)
         }
 
@@ -206,6 +212,8 @@ class Rules:
             holds.add("not_allowed")
         if self._group_full(tenant, run, definitions - {None}, start, end):
             holds.add("group_limit")
+        if self.sharing.holding(tenant, run, start, end):
+            holds.add("shared_limit")
         if trigger and trigger.damaged_at <= end and not trigger.deleted.surely(start, end):
             holds.add("damage")
         if trigger and run["origin"] == "schedule" and not self.retried(tenant, run, start):
@@ -217,14 +225,20 @@ class Rules:
         return holds
 
     def _group_full(self, tenant, run, definitions, start, end):
-        if all(each == (None, None) for each in definitions):
+        """Or its job, or its value of the job's key."""
+        if not any(each.group or each.concurrency for each in definitions):
             return False
         slots = self.slots_taken(tenant, start, end)
-        jobs = [(tenant.runs.get(slot.runs[0], run)["job"], slot) for slot in slots]
-        for group, concurrency in definitions:
-            if concurrency and sum(same_job(job, run["job"]) for job, _ in jobs) >= concurrency:
+        for group, concurrency, field, _ in definitions:
+            alike = [
+                slot
+                for slot in slots
+                if same_job(slot.work["job"], run["job"])
+                and slot.work["data"].get(field) == run["data"].get(field)
+            ]
+            if concurrency and most_at_once(alike, start, end) >= concurrency:
                 return True
-            ways = (self.definitions(tenant, job, slot.began, slot.at) for job, slot in jobs)
+            ways = (self.definitions(tenant, s.work["job"], s.began, s.at) for s in slots)
             taken = sum(any(each and each.group == group for each in way) for way in ways)
             if any(
                 taken >= each["groups"].get(group, inf) for each in self.limits(tenant, start, end)
@@ -238,7 +252,7 @@ class Rules:
         if any(pause.maybe(start, end) for pause in self.pauses_over(tenant)):
             holds.add("paused")
         for limits in self.limits(tenant, start, end):
-            if len(self.slots_taken(tenant, start, end)) >= limits["concurrency"]:
+            if most_at_once(self.trace.slots[tenant.pk], start, end) >= limits["concurrency"]:
                 holds.add("concurrency_limit")
             if rate := limits["rate"]:
                 # A start that faults kept out of sight counts from when it was seen.
@@ -254,6 +268,23 @@ class Rules:
                 if sum(self.settled(at) >= since for at in starts) >= rate["count"]:
                     holds.add("rate_limit")
         return holds
+
+    def rests(self, tenant, start, end):
+        """After a limit of its own is lowered, it admits nothing until every slot must show."""
+        edits = (v for each in (tenant.settings, *tenant.jobs.values()) for v in each.versions)
+        return any(
+            v.asked <= end and start <= v.answered + HALF_VISIBLE_S + self.skew for v in edits
+        )
+
+    def last_slot_may_be_kept(self, tenant, run, start, end):
+        """For a minute after its own limits made it miss a turn at a shared one."""
+        if () not in self.sharing.lanes(tenant, run["job"], start, end):
+            return False
+        others = (
+            each for each in tenant.runs.values() if self.unfinished(tenant, each, start, end)
+        )
+        shares = any(any(self.sharing.lanes(tenant, each["job"], start, end)) for each in others)
+        return shares and bool(self.tenant_holds(tenant, start - KEPT_S, end))
 
     # Occurrences.
 

@@ -28,6 +28,40 @@ class Limited(NamedTuple):
 
     group: str | None = None
     concurrency: int | None = None
+    concurrency_by: str | None = None
+    shared: tuple = ()
+
+    @property
+    def options(self):
+        *own, (_, shared) = self._asdict().items()
+        return dict(own, shared_limits=list(shared))
+
+    def within(self, declared):
+        """A tenant's own job is no looser than the code that it calls."""
+        return Limited(
+            declared.group or self.group,
+            min(filter(None, (self.concurrency, declared.concurrency)), default=None),
+            (declared if declared.concurrency else self).concurrency_by,
+            declared.shared,
+        )
+
+
+class Rate(NamedTuple):
+    count: int
+    per: int
+
+
+class SharedLimit(NamedTuple):
+    concurrency: int | None = None
+    rate: Rate | None = None
+
+    @property
+    def body(self):
+        return {"concurrency": self.concurrency, "rate": self.rate and self.rate._asdict()}
+
+    @property
+    def shut(self):
+        return self.concurrency == 0 or bool(self.rate and not self.rate.count)
 
 
 class StoredJob(NamedTuple):
@@ -36,6 +70,17 @@ class StoredJob(NamedTuple):
     limited: Limited
     edit: int
     """Is in its data, as `stored`."""
+    admin: bool
+
+    def limited_under(self, manifest):
+        """None if the code that it calls is gone."""
+        if self.code not in (None, *manifest):
+            return None
+        return (
+            self.limited.within(manifest[self.code])
+            if self.code and not self.admin
+            else self.limited
+        )
 
 
 class Call(NamedTuple):
@@ -91,6 +136,8 @@ class Tenant:
     """The runs that answers named, by id."""
     keyed: dict = lists()
     """For each key, the calls that used it and the run that each gave."""
+    debounced: dict = field(default_factory=lambda: defaultdict(dict))
+    """For each job and debounce key, by the number of each request: its call, and its run."""
     cancels: dict = lists()
     retries: dict = lists()
     runs: dict = field(default_factory=dict)
@@ -113,6 +160,8 @@ class Story:
     """By number."""
     standby: dict = histories(False)
     """The default scheduler's pauses, by prefix."""
+    shared: dict = histories(None)
+    """Its shared limits, by name."""
     manifest: History = history({})
     code: History = history({})
     """The jobs that the executors have."""

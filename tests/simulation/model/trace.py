@@ -31,10 +31,12 @@ class Step:
     until: float = inf
 
 
-@dataclass
+@dataclass(eq=False)
 class Slot:
     pk: str
     runs: list
+    work: dict
+    """That of its first run."""
     at: float
     began: float
     started_at: float = inf
@@ -57,6 +59,13 @@ class Attempt(NamedTuple):
 
 def kind_of(key):
     return key.sk.partition("#")[0]
+
+
+def most_at_once(slots, start, end):
+    """How many of them were taken together, at some instant of this stretch."""
+    slots = [slot for slot in slots if slot.at <= end and start <= slot.freed_at]
+    changes = [*((slot.at, -1) for slot in slots), *((slot.freed_at, 1) for slot in slots)]
+    return max(accumulate(-freed for _, freed in sorted(changes)), default=0)
 
 
 def slots_in(commit):
@@ -108,7 +117,9 @@ class Trace:
         if record is None:
             return
         if slot is None:
-            slot = self._by_token[record.token] = Slot(key.pk, record.runs, commit.at, commit.began)
+            work = self.steps[key.pk, record.runs[0]][-1].work
+            slot = Slot(key.pk, record.runs, work, commit.at, commit.began)
+            self._by_token[record.token] = slot
             self.slots[key.pk].append(slot)
         self._by_key[key] = slot
         if record.owner and commit.actor.kind == "dispatch":

@@ -1,7 +1,7 @@
 """Items that become unreadable, and what an admin does about them."""
 
 from tests.simulation.model.trace import kind_of
-from tests.simulation.users import runs, tenants, triggers
+from tests.simulation.users import runs, sharing, tenants, triggers
 from tests.simulation.users.user import User, action
 from tickgate.records import Key, Unreadable
 
@@ -22,6 +22,44 @@ def damage_bookkeeping(user):
     """Slots, bookings and places in line, which the engine can make again."""
     for kind in user.chance.sample(["SLOT", "BOOKING", "WAIT"], 2):
         _damage(user, _of_kind(user, kind), user.chance.choice([1, 12]))
+
+
+@action()
+def damage_debouncing(user):
+    _damage(user, _of_kind(user, "DEBOUNCED"), 2)
+
+
+@action()
+def damage_a_limits_bookkeeping(user):
+    keys = user.world.table.all_keys(f"default#limit:{user.chance.choice(sharing.NAMES)}")
+    for kind in user.chance.sample(["STATE", "PERMIT", "ASK", "SHARE"], 2):
+        _damage(user, [key for key in keys if kind_of(key) == kind], user.chance.choice([1, 12]))
+
+
+@action()
+def damage_asks(user):
+    """They last only an instant, so this lies in wait for one."""
+    for _ in range(100):
+        if asks := [key for key in user.world.table.all_keys() if kind_of(key) == "ASK"]:
+            return _damage(user, asks, 2)
+        user.world.sleep(0.04)
+    return None
+
+
+@action(f"PUT {sharing.LIMIT}")
+def damage_a_shared_limit(user):
+    """An admin then puts it again."""
+    world, name = user.world, user.chance.choice(sharing.NAMES)
+    history, key = user.story.shared[name], Key("#limits#default", f"LIMIT#{name}")
+    with user.alone_with(history):
+        if not (before := history.latest):
+            return
+        while key in world.table.locked:
+            world.sleep(0.1)
+        _damage(user, [key], 1)
+        history.add(None, world.time, world.time)
+    user.linger()
+    sharing.put(user, name, before)
 
 
 @action()

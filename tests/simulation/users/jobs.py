@@ -14,22 +14,31 @@ DECLARED = {
     "single": Limited(concurrency=1),
     "report": Limited(group="reports"),
     "narrow": Limited(group="reports", concurrency=30),
+    "query": Limited(shared=("db",)),
+    "call": Limited(shared=("vendor",)),
+    "both": Limited(shared=("db", "vendor")),
+    "keyed": Limited(concurrency=1, concurrency_by="customer"),
+    "sync": Limited("reports", 2, "customer", ("db",)),
 }
+LANES = [(), ("db",), ("db",), ("vendor",), ("db", "vendor")]
 WEBHOOK = {"type": "http", "url": "https://example.com/hook"}
 UNSTORED = ("once", "single", "former")
 JOB = "T/jobs/{name}"
 
 
 def some_limits(user):
-    return Limited(user.chance.choice([None, "reports"]), user.chance.choice([None, None, 1, 2]))
+    choice, plan = user.chance.choice, user.plan
+    group, concurrency = choice([None, "reports"]), choice([None, None, 1, 2])
+    field = choice([None, "customer"]) if concurrency and plan.customers else None
+    return Limited(group, concurrency, field, choice(LANES) if plan.shared else ())
 
 
 def store(user, name, limited, remote=False):
     remote |= not user.operator and user.chance.random() < 0.4
-    job = StoredJob(None if remote else "work", limited, user.number())
+    job = StoredJob(None if remote else "work", limited, user.number(), not user.operator)
     target = {"type": "python", "job": job.code} if job.code else WEBHOOK
     body = {"target": target, "data": {"stored": job.edit}}
-    user.change(user.tenant.jobs[name], job, f"PUT {JOB}", body | limited._asdict(), name=name)
+    user.change(user.tenant.jobs[name], job, f"PUT {JOB}", body | limited.options, name=name)
 
 
 def _storable(user):

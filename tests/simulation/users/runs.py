@@ -1,5 +1,8 @@
 """Asking for runs, and cancelling and retrying them."""
 
+from itertools import zip_longest
+
+from tests.simulation.aws.code import ALIASES
 from tests.simulation.model.timing import text
 from tests.simulation.users.user import action
 
@@ -21,6 +24,10 @@ def submit(user, requests):
     for request, run in zip(requests, runs, strict=False):
         if "key" in request:
             user.tenant.keyed[request["key"]].append((answer.call, run["id"], request))
+    for request, run in zip_longest(requests, runs):
+        if "debounce" in request:
+            key = ALIASES.get(request["job"], request["job"]), request["debounce"]["key"]
+            user.tenant.debounced[key][request["data"]["request"]] = answer.call, run and run["id"]
 
 
 def _when(user):
@@ -39,6 +46,26 @@ def enqueue(user):
 def enqueue_many(user):
     when, count = _when(user), user.chance.choice([3, 5, 5, 8, 25])
     submit(user, [request_for_run(user, key=f"key {user.number()}", **when) for _ in range(count)])
+
+
+@action("POST T/runs", "POST T/runs/bulk")
+def debounce(user):
+    """Calls that come before the run is due, just as it is, and after."""
+    chance, job = user.chance, user.chance.choice(user.plan.jobs)
+    wait = chance.choice([1, 2, user.plan.beat])
+    options = {"wait": wait} | chance.choice([{}, {"max_wait": wait}, {"max_wait": 2 * wait}])
+
+    def request():
+        # Only the first call's key is remembered for as long as its run.
+        keyed = chance.random() < 0.3 and not user.plan.month
+        key = {"key": f"key {user.number()}"} if keyed else {}
+        return request_for_run(
+            user, job=job, debounce=options | {"key": chance.choice("xxy")}, **key
+        )
+
+    for _ in range(chance.randint(2, 6)):
+        submit(user, [request() for _ in range(chance.choice([1, 1, 1, 3]))])
+        user.world.sleep(chance.choice([0, 0.7, 0.7, 1, 1.5]) * wait)
 
 
 @action("POST T/runs")

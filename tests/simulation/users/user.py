@@ -121,6 +121,9 @@ class User:
     def some_work(self):
         """A job, and data that says whose it is and how it behaves."""
         data = {"tenant": self.tenant.number, **self.chance.choice(self.plan.behaviours)}
+        if self.plan.customers:  # The first is the busiest, and has two spellings.
+            others = range(1, self.plan.customers)
+            data["customer"] = self.chance.choice([0, 0.0, *self.chance.choices(others, k=3)])
         return {"job": self.chance.choice(self.plan.jobs), "data": data}
 
     def some_priority(self):
