@@ -80,7 +80,7 @@ def a_run_has_the_job_data_and_priority_that_were_asked_for(rules):
             steps, trigger = rules.steps(tenant, run), rules.trigger_of(tenant, run)
             if run["data"]["tenant"] != tenant.number or run["parent"]:
                 continue
-            if "debounce" in tenant.requests.get(run["data"].get("request"), {}):
+            if rules.debounced(tenant, run):
                 continue
             changes = [(None, steps[0]), *pairwise(steps)]
             for old, new in changes:

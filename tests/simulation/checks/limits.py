@@ -152,10 +152,7 @@ def _passed_over(rules, tenant, run, served, slot):
         # Of equal priority, only those in line are in order, and batches may change that.
         before = [step for step in rules.steps(tenant, served) if step.at < window[0]]
         lined_up = before and before[-1].reason in IN_LINE and len(slot.runs) == 1
-        older = (
-            time_of(run["scheduled_for"]) < time_of(served["scheduled_for"])
-            and not served["missed"]
-        )
+        older = _age(rules, tenant, run) < _age(rules, tenant, served) and not served["missed"]
         ready = run["priority"] > served["priority"] or (older and lined_up)
     else:
         ready = run["priority"] > served["priority"] and _due(
@@ -169,6 +166,12 @@ def _passed_over(rules, tenant, run, served, slot):
         and not rules.own_holds(tenant, run, window[0] - NOTICE_S, slot.at) - {"shared_limit"}
         and _could_have_had(rules, tenant, run, slot)
     )
+
+
+def _age(rules, tenant, run):
+    """A debounced run keeps the place that its first call gave it."""
+    debounced = rules.debounced(tenant, run)
+    return rules.steps(tenant, run)[0].scheduled_for if debounced else time_of(run["scheduled_for"])
 
 
 def _could_have_had(rules, tenant, run, slot):

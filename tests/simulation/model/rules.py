@@ -146,6 +146,10 @@ class Rules:
     def retried(tenant, run, by):
         return any(call.asked <= by for call in tenant.retries[run["id"]])
 
+    @staticmethod
+    def debounced(tenant, run):
+        return "debounce" in tenant.requests.get(run["data"].get("request"), {})
+
     def damaged(self, tenant, run):
         return (tenant.pk, f"RUN#{run['id']}") in self.world.damaged
 
