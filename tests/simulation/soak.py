@@ -29,13 +29,14 @@ from tickgate_local.testing.kit import ADMIN_KEY
 
 WHOLE_SOAK = 2000
 """So many seeds must reach everything."""
+OF_A_TENANT = ["TRIGGER", "RUN", "SLOT", "BOOKING", "WAIT", "DEBOUNCED"]
+OF_A_SHARED_LIMIT = ["LIMIT", "STATE", "PERMIT", "ASK", "SHARE"]
 EVERYTHING = {
     "theme": list(THEMES),
     "action": [action.__name__ for action in ACTIONS],
     "route": sorted({route for routes in ACTIONS.values() for route in routes}),
     "fault": [*ODDS, *INCIDENTS],
-    "damaged": ["TRIGGER", "RUN", "SLOT", "BOOKING", "WAIT", "DEBOUNCED"]
-    + ["LIMIT", "STATE", "PERMIT", "ASK", "SHARE"],
+    "damaged": [*OF_A_TENANT, *OF_A_SHARED_LIMIT],
     "state": [state for each in get_args(RunState) for state in get_args(each) or [each]],
     "reason": get_args(Reason),
     "origin": get_args(Origin),
