@@ -33,7 +33,7 @@ from tickgate.records.messages import Wake
 from tickgate.records.shared import limit_at, limits_of
 
 ASKS = 25
-FRONT = 16
+FRONT = 20
 """Of each lane. A round serves fewer, but the index may still show some just served."""
 ALONE, PASSED_OVER = 1, 3
 """After so many losses that no other round of the limit explains, one tenant's writes must be the
@@ -135,10 +135,13 @@ def _readable(ask: Ask | Unreadable, limit: Limit) -> Ask:
 
 
 def _has_lost_count(limit: Limit) -> bool:
-    """A lane that is counted has long shown nobody, or the state has been rebuilt."""
+    """A lane that is counted has long shown nobody, or something was damaged.
+
+    In either case nothing has been written for so long that every share is in view.
+    """
     state, seen = limit.state, {share.lane for share in limit.shares.values() if share.in_line}
-    missing = state.waiting.keys() - seen and limit.now > state.counted_at + audit.SETTLED
-    return bool(missing and limit.now > state.busy_at + audit.LEASE) or bool(state.doubted_at)
+    is_quiet = limit.now > max(state.counted_at, state.busy_at) + audit.SETTLED
+    return bool(is_quiet and state.waiting.keys() - seen) or permits.were_damaged(limit)
 
 
 def _recount(engine: Engine, limit: Limit) -> dict[str, int]:

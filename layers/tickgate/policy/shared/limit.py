@@ -112,13 +112,13 @@ class Limit:
 
     def used_s(self, tenant: str) -> float:
         """A tenant has one account, however many lanes it waits in."""
-        return max(share.used_s for share in self.shares.values() if share.tenant == tenant)
+        stem = Share.name_for(tenant, "")
+        return max(share.used_s for name, share in self.shares.items() if name.startswith(stem))
 
     def progress_s(self, share: Share, at_least_s: float = 0) -> float:
         """What its tenant has had so far, with each slot in flight held for at least so long."""
-        tenant = share.tenant
-        held = (permit for permit in self.permits.values() if f"#{tenant}#" in permit.name)
-        in_flight = (p for p in held if p.kind == "slot" and p.tenant == tenant)
+        tenant, stem = share.tenant, f"slot#{share.tenant}#"
+        in_flight = (permit for name, permit in self.permits.items() if name.startswith(stem))
         in_flight_s = sum(max(self.contested_s(permit), at_least_s) for permit in in_flight)
         return self.used_s(tenant) + in_flight_s / share.weight
 

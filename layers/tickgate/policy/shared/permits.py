@@ -22,17 +22,20 @@ def slot_of(permit: Permit) -> Key:
 
 
 def are_all_known(limit: Limit) -> bool:
-    """Whether every permit has been read. Until then the limit admits nothing.
-
-    A read may show half of a transaction. If they still differ once any such must have passed,
-    something was damaged, and the permits themselves are the truth.
-    """
+    """Whether every permit has been read. Until then the limit admits nothing."""
     state = limit.state
-    if state.permits == limit.digest or (state.doubted_at and limit.now > state.doubted_at + DOUBT):
+    if state.permits == limit.digest or were_damaged(limit):
         state.doubted_at = None
         return True
     state.doubted_at = state.doubted_at or limit.now
     return False
+
+
+def were_damaged(limit: Limit) -> bool:
+    """A read may show half of a transaction. If the permits still differ from their digest once
+    any such must have passed, they themselves are the truth."""
+    since = limit.state.doubted_at
+    return limit.state.permits != limit.digest and since is not None and limit.now > since + DOUBT
 
 
 def rebuild(limit: Limit) -> None:

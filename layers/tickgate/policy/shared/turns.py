@@ -11,7 +11,7 @@ from tickgate.records import Ask, Draft, Share
 from tickgate.records.shared import limits_of
 
 MOST_SLOTS = 16
-MOST_TENANTS = 8
+MOST_TENANTS = 10
 """With their runs and permits, about as many as one transaction holds."""
 
 
