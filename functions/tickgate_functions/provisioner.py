@@ -1,8 +1,8 @@
-"""Maintenance: tenants' queues, their erasure, and replanning their triggers."""
+"""Maintenance: tenants' queues, their erasure, replanning their triggers, and rolling out plans."""
 
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-from tickgate.engine.maintenance.provision import maintain
+from tickgate.api.chores import maintain
 from tickgate.records import messages
 from tickgate_functions.batches import process_batch
 from tickgate_functions.invocation import Event, invocation, shared_engine

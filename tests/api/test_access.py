@@ -26,7 +26,7 @@ def may(kind, method, path, place):
         return path.startswith(S) and place[0] == "default" and not changes_access
     if not path.startswith(T) or place != ("default", "acme") or "/keys" in path:
         return False
-    return method == "GET" or (kind == "operator" and path != T)
+    return method == "GET" or (kind == "operator" and path != T and not path.endswith("/reset"))
 
 
 def test_every_route_answers_every_kind_of_key_as_the_rules_say(world, acme):

@@ -11,11 +11,11 @@ from tests.simulation.aws.deployment import Deployment
 from tests.world import roles
 from tests.world.work import TimedCaller
 from tickgate.api.app import Api
+from tickgate.api.chores import maintain
 from tickgate.api.operations.access import ROOT
 from tickgate.base.times import MINUTE, SECOND
 from tickgate.engine.execution.executor import Executor
 from tickgate.engine.maintenance.own_queue import PROVISIONERS, VISIBILITY_S
-from tickgate.engine.maintenance.provision import maintain
 from tickgate.engine.planning.acquire import acquire
 from tickgate.engine.planning.tick import sweep, tick
 from tickgate.engine.queues import Queues

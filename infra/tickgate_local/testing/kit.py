@@ -12,6 +12,7 @@ from botocore.exceptions import EndpointConnectionError
 
 from tickgate import models
 from tickgate.api.app import Api
+from tickgate.api.chores import maintain
 from tickgate.api.http.events import Request, event_of
 from tickgate.api.operations.access import ROOT
 from tickgate.base.logs import new_logger
@@ -20,7 +21,6 @@ from tickgate.base.times import MINUTE, DurationLike, InstantLike, parse_duratio
 from tickgate.client import Client
 from tickgate.engine.engine import Engine
 from tickgate.engine.execution.executor import Executor
-from tickgate.engine.maintenance.provision import maintain
 from tickgate.engine.planning.acquire import acquire
 from tickgate.engine.planning.tick import sweep, tick
 from tickgate.engine.system import HORIZON

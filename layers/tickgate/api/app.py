@@ -32,6 +32,7 @@ from tickgate.api.routes import (
     holdings,  # noqa: F401
     jobs,  # noqa: F401
     keys,  # noqa: F401
+    plans,  # noqa: F401
     runs,  # noqa: F401
     schedulers,  # noqa: F401
     service,  # noqa: F401

@@ -7,18 +7,33 @@ from tickgate import models
 from tickgate.base.times import DurationLike, InstantLike
 from tickgate.jobs import JobLike
 from tickgate.models.triggers import Misfire, Overlap
-from tickgate.schedules.specs import Schedule
+from tickgate.schedules.specs import Exclusions, Schedule
 
 RunLike = models.Run | str
 DebounceLike = models.Debounce | Mapping[str, Any]
 
 
 class TenantOptions(TypedDict, total=False):
+    """None returns a setting to the plan's, or else to the default."""
+
+    plan: str | None
+    limits: models.Limits | Mapping[str, Any] | None
+    queue: Literal["dedicated", "pooled"] | None
+    timezone: str | None
+    allow: models.Allow | Mapping[str, Any] | None
+    weight: int | None
+
+
+class PlanOptions(TypedDict, total=False):
     limits: models.Limits | Mapping[str, Any]
     queue: Literal["dedicated", "pooled"]
     timezone: str
     allow: models.Allow | Mapping[str, Any]
     weight: int
+    triggers: Mapping[str, models.TriggerSpec | Mapping[str, Any]]
+    """A trigger's `job` may be a declared job, or one that is bound, in place of its name."""
+    jobs: Mapping[str, models.JobSpec | Mapping[str, Any]]
+    calendars: Mapping[str, Exclusions | Mapping[str, Any]]
 
 
 class TriggerOptions(TypedDict, total=False):

@@ -1,15 +1,20 @@
 """The client of one scheduler."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, Unpack
 
 from tickgate import models
 from tickgate.base.times import InstantLike
+from tickgate.client.bodies import plan_of
 from tickgate.client.nearby import Wherever, nearby
+from tickgate.client.options import PlanOptions
 from tickgate.client.tenant import TenantClient
 from tickgate.client.transport import Transport, given, segment
 from tickgate.errors import NotFound
+from tickgate.models.plans import Latest
 from tickgate.schedules.specs import Schedule
 
 
@@ -49,11 +54,11 @@ class Client:
         return type(self)(scheduler=name, transport=self._http)
 
     def tenants(
-        self, prefix: str | None = None, *, attention: bool = False
+        self, prefix: str | None = None, *, attention: bool = False, plan: str | None = None
     ) -> Iterator[models.Tenant]:
         """With `attention`, only those that have runs in line, or are not active themselves."""
-        path = f"{self._path}/tenants"
-        return self._http.each(models.Tenant, path, prefix=prefix, attention=attention or None)
+        filters = {"prefix": prefix, "attention": attention or None, "plan": plan}
+        return self._http.each(models.Tenant, f"{self._path}/tenants", **filters)
 
     def schedulers(self) -> Iterator[models.Scheduler]:
         return self._http.each(models.Scheduler, "/v1/schedulers")
@@ -110,6 +115,53 @@ class Client:
 
     def _limit(self, name: str) -> str:
         return f"{self._path}/shared-limits/{segment(name)}"
+
+    def put_plan(
+        self, name: str, *, etag: str | None = None, **plan: Unpack[PlanOptions]
+    ) -> models.Plan:
+        """Create or replace a plan. The change then reaches its tenants in the background."""
+        body = plan_of(self._http, plan)
+        return self._http.request(models.Plan, "PUT", self._plan(name), body, etag=etag)
+
+    def dry_run_plan(self, name: str, **plan: Unpack[PlanOptions]) -> models.DryRun:
+        """Count whom `put_plan` would change, and write nothing."""
+        path, body = self._plan(name, "dry-run"), plan_of(self._http, plan)
+        ask = partial(self._http.request, models.DryRun, "POST", path, body)
+        found = ask()
+        while found.next:
+            found = found.plus(ask(query={"cursor": found.next}))
+        return found
+
+    def plan(self, name: str) -> models.Plan:
+        return self._http.request(models.Plan, "GET", self._plan(name))
+
+    def plans(self) -> Iterator[models.Plan]:
+        return self._http.each(models.Plan, f"{self._path}/plans")
+
+    def delete_plan(self, name: str, *, etag: str | None = None) -> None:
+        """Refused while it has tenants."""
+        self._http.request(type(None), "DELETE", self._plan(name), etag=etag)
+
+    def move_tenants(self, plan: str, *, to: str | None) -> models.Plan:
+        """Start to move all of a plan's tenants to another, or with None off any plan."""
+        return self._http.request(models.Plan, "POST", self._plan(plan, "move"), {"to": to})
+
+    def plan_trigger(
+        self, plan: str, trigger: str, *, outcome: Latest | None = None
+    ) -> models.PlanTrigger:
+        """The trigger's latest occurrence for each tenant. `outcome` narrows `items` only."""
+        path = self._plan(plan, "triggers", trigger)
+        ask = partial(self._http.request, models.PlanTrigger, "GET", path)
+        page = ask(query=given(outcome=outcome))
+        counts, items = Counter(page.counts), list(page.items)
+        while page.next:
+            page = ask(query=given(outcome=outcome, cursor=page.next))
+            counts.update(page.counts)
+            items += page.items
+        return models.PlanTrigger(counts=counts, items=items)
+
+    def _plan(self, *parts: str) -> str:
+        return "/".join([self._path, "plans", *map(segment, parts)])
 
     def preview(
         self, schedule: Schedule, *, after: InstantLike | None = None, count: int = 5

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar, Unpack, cast
 from tickgate import models
 from tickgate.base.times import DurationLike, InstantLike, parse_duration
 from tickgate.base.validation import Model
+from tickgate.client.bodies import as_given, work_of
 from tickgate.client.options import (
     DebounceLike,
     JobOptions,
@@ -21,7 +22,7 @@ from tickgate.client.options import (
 )
 from tickgate.client.transport import ABSENT, Transport, given, segment
 from tickgate.errors import Conflict, NotFound, PreconditionFailed, Unavailable
-from tickgate.jobs import BoundJob, JobLike
+from tickgate.jobs import JobLike
 from tickgate.models.fields import check_json
 from tickgate.models.runs import RUNS_PER_REQUEST, RunState
 from tickgate.schedules.specs import Schedule
@@ -45,18 +46,10 @@ class TenantClient:
         path = "/".join([self._path, *map(segment, parts)])
         return self._http.request(answer, method, path, body, **how)
 
-    def _work(self, job: JobLike, data: Mapping[str, Any] | None) -> dict[str, Any]:
-        if isinstance(job, str):
-            return {"job": job, "data": check_json(dict(data or {}))}
-        bound = job if isinstance(job, BoundJob) else BoundJob(job, {})
-        self._http.will_use(bound.job)
-        more = bound.job.signature.to_json(data or {})
-        return {"job": bound.job.name, "data": check_json(bound.data | more)}
-
     def _run_request(
         self, job: JobLike, data: Mapping[str, Any] | None, key: str | None
     ) -> dict[str, Any]:
-        return self._work(job, data) | given(key=key)
+        return work_of(self._http, job, data) | given(key=key)
 
     # The tenant itself.
 
@@ -66,32 +59,28 @@ class TenantClient:
         """Create the tenant, or replace each setting that is given, whole, and keep the others."""
         if etag is not None:
             kept = {} if etag == ABSENT else self._settings()[0]
-            return self._ask(models.Tenant, "PUT", body=kept | dict(settings), etag=etag)
+            return self._ask(models.Tenant, "PUT", body=kept | as_given(settings), etag=etag)
         kept, seen = {}, ABSENT
         for _ in range(ONBOARD_TRIES):
             with suppress(PreconditionFailed):
-                body = kept | dict(settings)
+                body = kept | as_given(settings)
                 return self._ask(models.Tenant, "PUT", body=body, etag=seen, rereads=True)
             kept, seen = self._settings()
         raise Unavailable(f"others kept changing tenant {self.id!r}; try again")
 
     def _settings(self) -> tuple[dict[str, Any], str]:
-        """As they are now, with their etag."""
+        """Those that it has been given, with their etag."""
         try:
             tenant = self.get()
         except NotFound:
             return {}, ABSENT
-        return {name: getattr(tenant, name) for name in models.TenantSpec.model_fields}, tenant.etag
+        return tenant.overrides | given(plan=tenant.plan), tenant.etag
 
     def update(
         self, *, etag: str | None = None, **settings: Unpack[TenantOptions]
     ) -> models.Tenant:
         """Change only what is given."""
-        patch = {
-            name: value.model_dump(exclude_unset=True) if isinstance(value, Model) else value
-            for name, value in settings.items()
-        }
-        return self._ask(models.Tenant, "PATCH", body=patch, etag=etag)
+        return self._ask(models.Tenant, "PATCH", body=as_given(settings), etag=etag)
 
     def get(self) -> models.Tenant:
         return self._ask(models.Tenant, "GET")
@@ -131,7 +120,7 @@ class TenantClient:
         **options: Unpack[TriggerOptions],
     ) -> models.Trigger:
         """Create or replace a trigger. Safe to call at every start."""
-        body = self._work(job, data) | given(schedule=schedule, **options)
+        body = work_of(self._http, job, data) | given(schedule=schedule, **options)
         return self._ask(models.Trigger, "PUT", "triggers", name, body=body, etag=etag)
 
     def schedule_many(
@@ -161,12 +150,16 @@ class TenantClient:
         """Change only what is given. `data` merges key by key, and None clears a field."""
         patch: dict[str, Any] = dict(changes)
         if "job" in changes:
-            work = self._work(changes["job"], changes.get("data"))
+            work = work_of(self._http, changes["job"], changes.get("data"))
             patch |= work if work["data"] else {"job": work["job"]}
         return self._ask(models.Trigger, "PATCH", "triggers", name, body=patch, etag=etag)
 
     def unschedule(self, name: str, *, etag: str | None = None) -> None:
         self._ask(type(None), "DELETE", "triggers", name, etag=etag)
+
+    def reset_trigger(self, name: str) -> models.Trigger:
+        """Make a detached trigger the plan's again."""
+        return self._ask(models.Trigger, "POST", "triggers", name, "reset")
 
     def pause_trigger(self, name: str, reason: str | None = None) -> models.Trigger:
         return self._ask(
@@ -304,6 +297,9 @@ class TenantClient:
     def delete_job(self, name: str, *, etag: str | None = None) -> None:
         self._ask(type(None), "DELETE", "jobs", name, etag=etag)
 
+    def reset_job(self, name: str) -> models.StoredJob:
+        return self._ask(models.StoredJob, "POST", "jobs", name, "reset")
+
     def put_calendar(
         self,
         name: str,
@@ -323,6 +319,9 @@ class TenantClient:
 
     def delete_calendar(self, name: str, *, etag: str | None = None) -> None:
         self._ask(type(None), "DELETE", "calendars", name, etag=etag)
+
+    def reset_calendar(self, name: str) -> models.Calendar:
+        return self._ask(models.Calendar, "POST", "calendars", name, "reset")
 
 
 def _id(run: RunLike) -> str:

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from tickgate.base.times import SECOND
 from tickgate.engine.queues import OutgoingMessage
-from tickgate.records import Key, Provision, Replan
+from tickgate.records import Key, Membership, Provision, Replan, Rollout
 from tickgate.records.messages import Maintenance
 
 RATION = 32
@@ -21,15 +21,22 @@ PATIENCE = 30 * SECOND
 QUEUE_PATIENCE = 10 * SECOND
 """Work on tenants' queues gives way first, since their runs use the pooled one meanwhile."""
 
+_FOR_PLANS = (Rollout.KIND, Membership.KIND)
+
 
 def is_chore(key: Key) -> bool:
-    return key.sk.partition("#")[0] in (Provision.KIND, Replan.KIND)
+    return key.sk.partition("#")[0] in (Provision.KIND, Replan.KIND, *_FOR_PLANS)
 
 
 def message_for(key: Key, at: datetime) -> OutgoingMessage:
-    patient = key.sk == Replan.KIND or key.name == Provision.ERASE
-    expires_at = at + (PATIENCE if patient else QUEUE_PATIENCE)
-    return OutgoingMessage(Maintenance(pk=key.pk, expires_at=expires_at), at)
+    if key.sk == Rollout.KIND:  # There are few of these, and many tenants wait behind each.
+        return OutgoingMessage(_message(key), at)
+    for_queue = key.sk.startswith(Provision.KIND) and key.name != Provision.ERASE
+    return OutgoingMessage(_message(key, at + (QUEUE_PATIENCE if for_queue else PATIENCE)), at)
+
+
+def _message(key: Key, expires_at: datetime | None = None) -> Maintenance:
+    return Maintenance(pk=key.pk, for_plan=key.sk in _FOR_PLANS, expires_at=expires_at)
 
 
 def rationed(
@@ -38,7 +45,7 @@ def rationed(
     """`sent` counts by sort key, which tells one kind from another, and is added to."""
     for key in overdue:
         if (place := sent[key.sk]) == 0:  # It never expires, so each kind gets on in any backlog.
-            yield OutgoingMessage(Maintenance(pk=key.pk))
+            yield OutgoingMessage(_message(key))
         elif place < RATION:
             yield message_for(key, now + SPREAD * place / RATION)
         sent[key.sk] += 1

@@ -24,5 +24,5 @@ GRANTS = {
     "api": _API,
     "acquirer": Grant(_ALL, "agenda", "wake pooled provision", backlogs=True),
     "executor": _API,  # It answers its jobs' requests itself.
-    "provisioner": Grant(_ALL, "", "provision wake"),
+    "provisioner": Grant(_ALL, "history", "provision wake"),  # A plan may delete a trigger.
 }

@@ -1,6 +1,7 @@
 """What the table holds, as plain values."""
 
 from tickgate.records.draft import Draft, Snapshot, Tally, UnreadableError
+from tickgate.records.plans import Membership, Plan, Rollout
 from tickgate.records.record import HISTORY, SYSTEM, Address, Count, Entry, Key, Record, Unreadable
 from tickgate.records.shared import Ask, LimitState, Permit, Share, SharedLimit
 from tickgate.records.system import (
@@ -48,12 +49,15 @@ __all__ = [
     "LimitState",
     "Listing",
     "Manifest",
+    "Membership",
     "Permit",
+    "Plan",
     "Provision",
     "Receipt",
     "Record",
     "Replan",
     "Revision",
+    "Rollout",
     "Run",
     "Scheduler",
     "Seat",

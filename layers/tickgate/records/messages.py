@@ -64,6 +64,8 @@ class Maintenance(Envelope):
     kind: Literal["chore"] = "chore"
     pk: str
     reconcile: bool = False
+    for_plan: bool = False
+    """It is about a plan's roll-out, or about one tenant's catching up with its plan."""
     expires_at: datetime | None = None
     """If it is still in the queue by then, it is left to a tick."""
 

@@ -38,6 +38,8 @@ class Heartbeat(Record):
     """The last tick before that series."""
     upgrade_from: str | None = ""
     """Where in the directory the upgrade goes on. The default is its start, and None its end."""
+    upgraded_at: datetime = EPOCH
+    """When that last began. Until then, release 0.1.0 may have been writing."""
 
 
 @dataclass(kw_only=True)
@@ -96,7 +98,7 @@ class EndedPause(Record):
 
 @dataclass(kw_only=True)
 class Listing(Record):
-    """A tenant's line in its scheduler's directory."""
+    """A tenant's line in its scheduler's directory, or on its plan's roster."""
 
     KIND = "LISTING"
 

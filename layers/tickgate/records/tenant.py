@@ -194,6 +194,8 @@ class Calendar(Record):
 
     spec: Exclusions
     changed: Stamp
+    counted_since: datetime = EPOCH
+    """When it was made, if a `Count` of the triggers that use it was begun then."""
 
 
 @dataclass(kw_only=True)

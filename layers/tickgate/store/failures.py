@@ -10,6 +10,11 @@ from tickgate.errors import Unavailable, cause_of
 
 _LOST = {"ConditionalCheckFailed", "TransactionConflict"}
 _INVALID = {"Validation", "ValidationError"}
+_THROTTLED = {"Throttling", "ThrottlingError", "ProvisionedThroughputExceeded"}
+
+
+class Throttled(Unavailable):
+    """The table, or one partition of it, had no room for the request just then."""
 
 
 class Rejected(Exception):
@@ -30,7 +35,8 @@ def failing_closed() -> Iterator[None]:
             if code in _INVALID:
                 raise Rejected(f"the table rejected a request: {message}") from error
         cause = cause_of(getattr(error, "cause", error))
-        raise Unavailable(f"the table did not answer ({cause})") from error
+        kind = Throttled if _reasons(error).keys() & _THROTTLED else Unavailable
+        raise kind(f"the table did not answer ({cause})") from error
 
 
 def _reasons(error: Exception) -> dict[str, str | None]:

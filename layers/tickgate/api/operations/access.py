@@ -49,6 +49,8 @@ ROOT = Principal("root", "admin")
 JOB = Principal("job", "admin", manages_keys=False)
 CLIENT = Principal("client", "admin", manages_keys=False)
 """Any function that was given `grant_client`."""
+PLAN = Principal("plan", "admin", manages_keys=False)
+"""Writes what a tenant has from its plan."""
 FixedKeys = Mapping[Principal, Callable[[], str]]
 """The keys that a deployment keeps in secrets, and not in its table."""
 

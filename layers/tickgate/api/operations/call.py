@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from tickgate.api.operations import access
 from tickgate.api.operations.access import Principal
+from tickgate.api.operations.pacing import Pace
 from tickgate.base.validation import suggestion
 from tickgate.engine.engine import Engine
 from tickgate.engine.queues import OutgoingMessage
@@ -53,6 +54,7 @@ class Call:
     status: int | None = None
     incarnation: str | None = None
     """Of the tenant that the request began with. It never goes on with a later one of that id."""
+    pace: Pace | None = None
 
     def __post_init__(self) -> None:
         self.store, self.pk, self.now = self.engine.store, self.address.pk, self.engine.clock.now()
@@ -63,11 +65,10 @@ class Call:
         """The same request, with nothing read yet."""
         return replace(self, tried_before=True, status=None)
 
-    def about(self, tenant: str, items: Snapshot | None = None) -> "Call":
-        """The same request, for one of the scheduler's tenants. It shares what has been read,
-        unless it is given `items` of its own."""
+    def about(self, tenant: str) -> "Call":
+        """The same request and reads, for one of the scheduler's tenants."""
         other = replace(self, address=self.address._replace(tenant=tenant), incarnation=None)
-        other._survey = self.system, self.items if items is None else items
+        other._survey = self._survey
         return other
 
     @cached_property
@@ -205,11 +206,21 @@ class Call:
     def note_priority(self, draft: Draft, priority: int) -> None:
         """Only the rounds of a tenant that uses priorities pay for putting its work in order."""
         if priority and not self.tenant.uses_priorities:
-            draft.put(replace(self.tenant, uses_priorities=True))
+            self.tenant.uses_priorities = True
+            draft.put(self.tenant)
+
+    def pace_writes(self) -> None:
+        """For a request that writes much: it takes its time, and waits out throttling."""
+        self.pace = self.pace or Pace(self.engine.clock, self.received_at)
+
+    def write(self, draft: Draft, then: Iterable[OutgoingMessage] = ()) -> bool:
+        """False if another writer got there first."""
+        commit = partial(self.engine.commit, draft, then)
+        return self.pace.send(draft, commit) if self.pace else commit()
 
     def commit(self, draft: Draft, then: Iterable[OutgoingMessage] = ()) -> None:
         creates = any(record.version is None for record in draft.puts.values())
-        if not self.engine.commit(draft, then):
+        if not self.write(draft, then):
             raise LostRace
         vouchers = {Tenant.key_for(self.pk), Revision.key_for(self.pk)}
         if creates and self.address.tenant and vouchers.isdisjoint([*draft.puts, *draft.checks]):

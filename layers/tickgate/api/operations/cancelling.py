@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tickgate.api.operations.call import Call
+from tickgate.engine.queues import OutgoingMessage
 from tickgate.models.runs import Reason
 from tickgate.policy import lifecycle
 from tickgate.policy.state import TenantState
@@ -26,6 +27,10 @@ def cancel_runs(
 
 
 def commit_cancellations(call: Call, draft: Draft) -> None:
-    """A round frees any slot that they have left empty."""
-    emptied = any(isinstance(slot, Slot) and not slot.runs for slot in draft.puts.values())
-    call.commit(draft, then=[call.engine.wake(call.pk)] if emptied else [])
+    call.commit(draft, wakes_for_emptied(call, draft))
+
+
+def wakes_for_emptied(call: Call, draft: Draft) -> list[OutgoingMessage]:
+    """A round frees any slot that cancellations have left empty."""
+    slots = (slot for slot in draft.puts.values() if isinstance(slot, Slot) and not slot.runs)
+    return [call.engine.wake(pk) for pk in dict.fromkeys(slot.pk for slot in slots)]

@@ -40,7 +40,7 @@ def check_editable(call: Call, old: Job | Calendar | None) -> None:
 
 def patched(kind: type[M], document: dict[str, Any], patch: dict[str, Any]) -> M:
     with validating():
-        return kind.model_validate(_merge(document, patch) | _unknown(kind, patch))
+        return kind.model_validate(merged(document, patch) | _unknown(kind, patch))
 
 
 def _unknown(kind: type[Model], patch: dict[str, Any]) -> dict[str, Any]:
@@ -48,17 +48,17 @@ def _unknown(kind: type[Model], patch: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in patch.items() if name not in kind.model_fields}
 
 
-def _merge(document: Any, patch: Any) -> Any:
+def merged(document: Any, patch: Any) -> Any:
     """RFC 7396: objects merge, null removes, and anything else replaces."""
     if not isinstance(patch, dict):
         return patch
-    merged = dict(document) if isinstance(document, dict) else {}
+    result = dict(document) if isinstance(document, dict) else {}
     for name, value in patch.items():
         if value is None:
-            merged.pop(name, None)
+            result.pop(name, None)
         else:
-            merged[name] = _merge(merged.get(name), value)
-    return merged
+            result[name] = merged(result.get(name), value)
+    return result
 
 
 def reconsider(call: Call, draft: Draft, tenant: Tenant, lowered: bool = False) -> None:

@@ -6,10 +6,21 @@ from dataclasses import replace
 from tickgate import models
 from tickgate.api.operations.call import Call
 from tickgate.api.operations.editing import etag_of
+from tickgate.api.operations.membership import marks_of, membership_of
 from tickgate.api.operations.waiting import why_waiting
 from tickgate.policy.limits import Capacity
 from tickgate.policy.timing import timetable_of
-from tickgate.records import Address, Calendar, Job, Run, Slot, Trigger, Unreadable, UnreadableError
+from tickgate.records import (
+    Address,
+    Calendar,
+    Job,
+    Membership,
+    Run,
+    Slot,
+    Trigger,
+    Unreadable,
+    UnreadableError,
+)
 from tickgate.schedules.budget import Budget
 from tickgate.schedules.timetable import ScheduleError
 
@@ -86,7 +97,8 @@ def present_triggers(call: Call, triggers: list[Trigger]) -> list[models.Trigger
     names = [trigger.last_run for trigger in triggers if trigger.last_run]
     jobs = (Job.key_for(call.pk, trigger.spec.job) for trigger in triggers)
     calendars = (Calendar.key_for(call.pk, t.spec.calendar) for t in triggers if t.spec.calendar)
-    call.read([*jobs, *calendars, *(Run.key_for(call.pk, name) for name in names)])
+    last = (Run.key_for(call.pk, name) for name in names)
+    call.read([*jobs, *calendars, *last, Membership.key_for(call.pk)])
     runs = call.runs(names)
     last_runs = {run.id: run for run in present_runs(call, runs)}
     sizes = {run.name: run.size_bytes for run in runs}
@@ -118,6 +130,7 @@ def _present(call: Call, trigger: Trigger, last_run: models.Run | None) -> model
         )
     return models.Trigger(
         **dict(trigger.spec) | {"paused": trigger.pause is not None},
+        **marks_of(membership_of(call), trigger),
         name=trigger.name,
         state="error" if error else "finished" if ended else "paused" if pause else "active",
         description=description,

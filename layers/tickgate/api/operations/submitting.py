@@ -31,7 +31,7 @@ def check_backlog(call: Call, adding: int, oldest: datetime) -> None:
     if tally and -tally.value <= room:
         sampled = SAMPLE * (tokens.chance.random() < adding / SAMPLE)
         if lowered := adding if quota <= EXACT_UP_TO else sampled:
-            call.engine.commit(Draft().tally(key, -lowered))
+            call.write(Draft().tally(key, -lowered))
         return
     since = sortable(min(oldest, call.now - REACHED_WITHIN))
     pending = call.store.count_due(Run, call.pk, since, at_most=max(room, 0))
@@ -42,7 +42,7 @@ def check_backlog(call: Call, adding: int, oldest: datetime) -> None:
         )
     # `at_most` keeps two requests that counted at once from both raising it.
     value = -(pending + adding)
-    call.engine.commit(Draft().tally(key, value - (tally.value if tally else 0), at_most=value))
+    call.write(Draft().tally(key, value - (tally.value if tally else 0), at_most=value))
 
 
 def requested_run(call: Call, job: str, at: datetime, number: int = 0) -> Run:

@@ -6,8 +6,10 @@ from typing import Literal
 
 from tickgate import models
 from tickgate.api.operations import access
+from tickgate.api.operations.calendars import count_use
 from tickgate.api.operations.call import Call
 from tickgate.api.operations.editing import paused, record_change
+from tickgate.api.operations.membership import is_attached
 from tickgate.api.operations.refusing import scheduling
 from tickgate.base.times import SECOND, format_duration
 from tickgate.base.tokens import new_token
@@ -15,7 +17,7 @@ from tickgate.base.validation import same_json
 from tickgate.errors import Invalid, QuotaExceeded
 from tickgate.policy import timing
 from tickgate.policy.damage import repairing_walk
-from tickgate.records import Calendar, Count, Draft, Job, Key, Revision, Trigger
+from tickgate.records import Calendar, Count, Draft, Job, Key, Membership, Revision, Trigger
 from tickgate.records.draft import copied
 from tickgate.schedules.specs import Exclusions
 from tickgate.schedules.timetable import ScheduleError, Timetable, same_schedule
@@ -25,7 +27,7 @@ Change = Literal["created", "updated", "unchanged"]
 
 def keys_for(pk: str, name: str, spec: models.TriggerSpec) -> Iterator[Key]:
     yield from (Trigger.key_for(pk, name), Job.key_for(pk, spec.job), Count.key_for(pk))
-    yield Revision.key_for(pk)
+    yield from (Revision.key_for(pk), Membership.key_for(pk))
     if spec.calendar:
         yield Calendar.key_for(pk, spec.calendar)
 
@@ -57,12 +59,15 @@ def upsert(
             _retime(call, trigger, spec, was_running=old is not None)
     if trigger.held_by or trigger.blocked or (trigger.open_runs and _has_other_work(trigger, spec)):
         trigger.look_at = call.now  # The edit may end what it, or a run of its, waits for.
-    trigger.spec, trigger.changed = spec, call.stamp
+    if edited or not is_attached(trigger):
+        trigger.changed = call.stamp
+    count_use(draft, call.pk, old.spec.calendar if old else None, spec.calendar)
+    trigger.spec = spec
     trigger.size_bytes = len(spec.model_dump_json()) + 500
     if found is None:
         _count_in(call, draft, created_before)
-    elif old is None:  # Nothing but the damaged trigger led to the runs that wait their turn.
-        draft.put(repairing_walk(call.pk, call.now))
+    elif old is None:
+        repair_after(call, draft)
     if asked.paused:
         pause(call, trigger, None)
     if old and edited:
@@ -73,6 +78,12 @@ def upsert(
     call.rely_on_tenant(draft)
     draft.put(trigger)
     return trigger, "updated" if found else "created"
+
+
+def repair_after(call: Call, draft: Draft) -> None:
+    """A damaged trigger is going, and nothing else led to the runs that wait their turn."""
+    call.tenant.repaired_at = call.now
+    draft.put(call.tenant, repairing_walk(call.pk, call.now))
 
 
 def _has_other_work(trigger: Trigger, spec: models.TriggerSpec) -> bool:

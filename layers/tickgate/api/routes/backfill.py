@@ -32,6 +32,7 @@ RANGES_KEPT = 20
 @route("POST", f"{TRIGGER}/backfill", Need.OPERATOR, durable=True)
 def backfill(call: Call, name: Name, body: models.BackfillRequest) -> models.Backfill:
     """A run for each past occurrence in the range that was merged, skipped or never reached."""
+    call.pace_writes()
     trigger = call.get(Trigger, name)
     access.may_pass_pause(call.who, trigger)
     call.job(trigger.spec.job, trigger.spec.data)

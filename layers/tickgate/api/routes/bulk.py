@@ -19,6 +19,7 @@ Pending = dict[int, tuple[str, models.TriggerSpec]]
 @route("POST", f"{T}/triggers", Need.OPERATOR, durable=True)
 def put_triggers(call: Call, body: models.BulkRequest) -> models.BulkAnswer:
     """Each item is a PUT, and succeeds or is refused by itself."""
+    call.pace_writes()
     results: dict[int, models.BulkResult] = {}
     pending: Pending = {}
     for index, item in enumerate(body.items):

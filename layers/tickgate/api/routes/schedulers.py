@@ -9,7 +9,18 @@ from tickgate.api.operations.paging import DEFAULT_LIMIT, Cursor, Limit, listed
 from tickgate.engine.system import CACHE, DEFAULT_SCHEDULER
 from tickgate.errors import Conflict, Invalid
 from tickgate.policy.audit import FRESH
-from tickgate.records import SYSTEM, Count, Credential, Draft, Listing, Scheduler, SharedLimit
+from tickgate.records import (
+    SYSTEM,
+    Count,
+    Credential,
+    Draft,
+    Listing,
+    Plan,
+    Rollout,
+    Scheduler,
+    SharedLimit,
+)
+from tickgate.records.plans import roster_of
 
 MAX_PAUSES = 50
 
@@ -81,14 +92,19 @@ def put_scheduler(call: Call, body: models.SchedulerSpec) -> models.Scheduler:
 
 @route("DELETE", S, Need.GLOBAL_ADMIN, 204)
 def delete_scheduler(call: Call) -> None:
-    """Only one that has no tenants. Its admin keys and shared limits go with it."""
+    """Only one that has no tenants. Its admin keys, shared limits and plans go with it."""
     scheduler, draft = _stored(call), Draft()
     if scheduler.name == DEFAULT_SCHEDULER:
         raise Conflict("the default scheduler always exists", "scheduler_in_use")
     _require_no_tenants(call, draft, "delete it")
+    call.pace_writes()
     keys = call.store.each(Credential, Credential.partition(scheduler.name, None))
     for item in [*keys, *call.store.each(SharedLimit, SharedLimit.partition(scheduler.name))]:
         call.commit(Draft().delete(item))
+    for plan in call.store.each(Plan, Plan.partition(scheduler.name)):
+        roster, gone = roster_of(scheduler.name, plan.key.name), Draft().delete(plan)
+        gone.discard(Rollout.key_for(roster))
+        call.commit(gone.tally(Count.key_for(roster), 0, at_most=0))
     _commit_everywhere(call, draft.delete(scheduler))
 
 

@@ -1,5 +1,6 @@
 """Onboarding, settings, pausing and deletion of tenants."""
 
+from contextlib import suppress
 from typing import Any
 
 from tickgate import models
@@ -8,72 +9,36 @@ from tickgate.api.operations import access
 from tickgate.api.operations.access import Need
 from tickgate.api.operations.call import INTAKE, Call, being_deleted, revision_of
 from tickgate.api.operations.editing import etag_of, patched, paused, reconsider, resumed
+from tickgate.api.operations.membership import membership_of, overrides_of
 from tickgate.api.operations.paging import DEFAULT_LIMIT, Cursor, Limit, cursor_at, listed
+from tickgate.api.operations.tenants import check_transient, present_tenant, store_settings
+from tickgate.api.plans.applying import HANDOVER, note_errors, note_settings, settings_in_force
+from tickgate.api.plans.blueprint import blueprint_of, get_plan
+from tickgate.api.plans.checking import check_transient_plan
+from tickgate.api.plans.joining import catch_up, enrol, strike_off
 from tickgate.base.tokens import new_token
 from tickgate.engine.maintenance import provision, replan
 from tickgate.engine.system import DEFAULT_SCHEDULER
-from tickgate.errors import Invalid
-from tickgate.models.fields import Id
+from tickgate.errors import Unavailable
+from tickgate.models.fields import Id, Name
 from tickgate.records import (
     SYSTEM,
     Address,
     Count,
     Draft,
     Listing,
+    Membership,
     Provision,
     Scheduler,
-    Slot,
     Tenant,
-    Wait,
 )
+from tickgate.records.plans import roster_of
 from tickgate.records.record import SHARDS
 from tickgate.records.tenant import needing_attention
 from tickgate.store import Page
 
-LINES_SAMPLED = 5
 MAX_PAGE = 100
 """A busy tenant's usage takes requests of its own."""
-
-
-def _usage(call: Call, tenant: Tenant) -> models.Usage:
-    """An idle tenant costs no further request."""
-    store, pk = call.store, tenant.pk
-    heads = [
-        wait
-        for line in list(tenant.lines)[:LINES_SAMPLED]
-        for wait in store.page(Wait, pk, prefix=f"{line}#", limit=25).items
-        if isinstance(wait, Wait)
-    ]
-    slots = store.each(Slot, pk) if tenant.entry else ()
-    since = min((wait.since for wait in heads), default=None)
-    return models.Usage(
-        limit=tenant.spec.limits.concurrency,
-        in_flight=sum(not isinstance(slot, Slot) or bool(slot.runs) for slot in slots),
-        triggers=call.read([Count.key_for(pk)]).count(pk),
-        waiting=tenant.waiting,
-        own_queue=bool(tenant.queue_url),
-        lateness=tenant.lateness_ms and tenant.lateness_ms / 1000,
-        oldest_wait=since and call.seconds_since(since),
-    )
-
-
-def _present(call: Call, tenant: Tenant) -> models.Tenant:
-    pause = call.system.pause_over(tenant)
-    return models.Tenant(
-        **dict(tenant.spec),
-        id=tenant.address.tenant,
-        state="deleting"
-        if tenant.deleting
-        else "paused"
-        if pause
-        else "provisioning"
-        if tenant.provisioning
-        else "active",
-        pause=pause,
-        usage=_usage(call, tenant),
-        changed=tenant.changed,
-        etag=etag_of(tenant.spec, tenant.changed),
-    )
 
 
 def _live(call: Call) -> Tenant:
@@ -87,21 +52,27 @@ def list_tenants(
     call: Call,
     prefix: Id | None = None,
     attention: bool = False,
+    plan: Name | None = None,
     cursor: Cursor | None = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> models.Page[models.Tenant]:
     """With `attention`, only those that have runs in line, or a state of their own but `active`."""
     scheduler, limit = call.scheduler.name, min(limit, MAX_PAGE)
+    directory = Listing.partition(scheduler)
+    if plan:
+        directory = roster_of(scheduler, get_plan(call, plan).name)
     if attention:
         ids, following = _needing_attention(call, cursor or "", limit, prefix or "")
     else:
-        page = listed(call, Listing, Listing.partition(scheduler), cursor, limit, prefix)
+        page = listed(call, Listing, directory, cursor, limit, prefix)
         ids, following = [listing.name for listing in page.items], page.next
     pks = [Address(scheduler, id).pk for id in ids]
-    items = call.read(kind.key_for(pk) for pk in pks for kind in (Tenant, Count))
+    items = call.read(kind.key_for(pk) for pk in pks for kind in (Tenant, Count, Membership))
     tenants = (item for pk in pks if isinstance(item := items[Tenant.key_for(pk)], Tenant))
-    shown = [_present(call, each) for each in tenants if each.needs_attention or not attention]
-    return models.Page(items=shown, next=following)
+    shown = [
+        present_tenant(call, each) for each in tenants if each.needs_attention or not attention
+    ]
+    return models.Page(items=[each for each in shown if plan in (None, each.plan)], next=following)
 
 
 def _needing_attention(call: Call, after: str, limit: int, prefix: str) -> Page[str]:
@@ -113,22 +84,35 @@ def _needing_attention(call: Call, after: str, limit: int, prefix: str) -> Page[
 
 @route("GET", T, Need.VIEWER)
 def get_tenant(call: Call) -> models.Tenant:
-    return _present(call, call.tenant)
+    return present_tenant(call, call.tenant)
 
 
 @route("PUT", T, Need.ADMIN, 200, 201)
-def put_tenant(call: Call, body: models.TenantSpec) -> models.Tenant:
+def put_tenant(call: Call, body: models.TenantRequest) -> models.Tenant:
     """A dedicated tenant's runs use its own queue while it is busy, and else the pooled one."""
-    scheduler = call.scheduler
-    spec = _fit_for_transient(body) if scheduler.transient else body
-    if call.find(Tenant):
-        return _change(call, spec)
+    if not call.find(Tenant):
+        return _onboard(call, body)
+    call.read([Count.key_for(call.pk), Membership.key_for(call.pk)])
+    call.stored(Membership, "")  # It may replace a damaged one, but not a newer release's.
+    return _change(call, body)
+
+
+@route("PATCH", T, Need.ADMIN)
+def patch_tenant(call: Call, body: dict[str, Any]) -> models.Tenant:
+    """A JSON merge patch of its `plan` and `overrides`. Null returns a setting to the plan's."""
+    membership = call.find(Membership) or membership_of(call)
+    current = overrides_of(call.tenant, membership) | {"plan": membership.plan}
+    return _change(call, patched(models.TenantRequest, current, body), partly=True)
+
+
+def _onboard(call: Call, request: models.TenantRequest) -> models.Tenant:
+    scheduler, draft = call.scheduler, Draft()
     call.check_preconditions(None)
+    call.items[Membership.key_for(call.pk)] = None  # Unread, but a condition of the write.
+    spec = _settle(call, draft, request)
     tenant = Tenant(pk=call.pk, spec=spec, changed=call.stamp, incarnation=new_token(8))
     directory = Listing.partition(scheduler.name)
-    draft = Draft().put(
-        tenant, revision_of(tenant), Listing(pk=directory, name=call.address.tenant)
-    )
+    draft.put(tenant, revision_of(tenant), Listing(pk=directory, name=call.address.tenant))
     draft.tally(Count.key_for(directory), +1).tally(Count.key_for(call.pk, INTAKE), 0)
     if scheduler.name != DEFAULT_SCHEDULER:  # The others can be deleted, or change their store.
         call.engine.system.forget()
@@ -137,50 +121,56 @@ def put_tenant(call: Call, body: models.TenantSpec) -> models.Tenant:
         provision.request(call.engine, draft, call.pk)
     call.commit(draft)
     call.status = 201
-    return _present(call, tenant)
+    return _once_caught_up(call, tenant)
 
 
-@route("PATCH", T, Need.ADMIN)
-def patch_tenant(call: Call, body: dict[str, Any]) -> models.Tenant:
-    """A JSON merge patch."""
-    current = call.tenant.spec.model_dump(mode="json", exclude_defaults=True)
-    spec = patched(models.TenantSpec, current, body).inheriting_unknown(call.tenant.spec)
-    return _change(call, _fit_for_transient(spec) if call.scheduler.transient else spec)
-
-
-def _change(call: Call, spec: models.TenantSpec) -> models.Tenant:
-    tenant, draft = _live(call), Draft()
+def _change(call: Call, request: models.TenantRequest, partly: bool = False) -> models.Tenant:
+    tenant, membership, draft = _live(call), membership_of(call), Draft()
     call.check_preconditions(etag_of(tenant.spec, tenant.changed))
-    if (old := tenant.spec) != spec:
-        tenant.spec, tenant.changed = spec, call.stamp
-        reconsider(call, draft, tenant, lowered=_lowered(old.limits, spec.limits))
-        if spec.queue != old.queue:
-            provision.request(call.engine, draft, call.pk)
-        if spec.timezone != old.timezone:
-            replan.request(call.engine, draft.put(revision_of(tenant)), call.pk)
-        if spec.limits.backlog != old.limits.backlog:
-            draft.discard(Count.key_for(call.pk, INTAKE))
-        call.commit(draft)
-        if spec.timezone != old.timezone:
-            replan.step(call.engine, call.pk)
-    return _present(call, tenant)
+    same = (membership.plan, overrides_of(tenant, membership)) == (request.plan, request.overrides)
+    if same and not membership.error:
+        return present_tenant(call, tenant)
+    old, spec = tenant.spec, _settle(call, draft, request)
+    store_settings(call, draft, spec.inheriting_unknown(old) if partly else spec)
+    call.commit(draft)
+    if spec.timezone != old.timezone:
+        replan.step(call.engine, call.pk)
+    return _once_caught_up(call, tenant)
 
 
-def _lowered(old: models.Limits, new: models.Limits) -> bool:
-    groups = (limit < old.groups.get(group, limit + 1) for group, limit in new.groups.items())
-    return new.concurrency < old.concurrency or any(groups)
+def _settle(call: Call, draft: Draft, request: models.TenantRequest) -> models.TenantSpec:
+    """Record the tenant's plan and overrides. Gives the settings that are then in force."""
+    membership = membership_of(call)
+    blueprint = blueprint_of(call, request.plan)
+    if call.scheduler.transient:
+        check_transient(request)
+        check_transient_plan(blueprint.spec)
+    enrol(call, draft, membership, blueprint)
+    membership.overrides = request.overrides
+    spec = settings_in_force(call, membership, blueprint)
+    note_settings(membership, spec)
+    if blueprint.differences(membership):
+        membership.look_at = call.now + HANDOVER
+    else:
+        note_errors(call, membership, [])
+    plain = request.overrides == spec.model_dump(mode="json", exclude_defaults=True)
+    if membership.version or membership.plan or not plain:
+        draft.put(membership)
+    else:  # The tenant's own record says all that there is to say.
+        draft.check(membership.key, None)
+    call.items[membership.key] = membership
+    return spec
 
 
-def _fit_for_transient(spec: models.TenantSpec) -> models.TenantSpec:
-    asked = {
-        "queue": "queue" in spec.model_fields_set and spec.queue == "dedicated",
-        "limits": spec.limits != models.Limits(),
-        "weight": spec.weight != 1,
-    }
-    for field in filter(asked.get, asked):
-        detail = f"{field}: a transient scheduler has one shared queue and no exact limits"
-        raise Invalid(detail, "needs_durable")
-    return spec.model_copy(update={"queue": "pooled"})
+def _once_caught_up(call: Call, tenant: Tenant) -> models.Tenant:
+    """The change itself is made, so whatever stops the rest is left to the provisioner."""
+    if membership_of(call).look_at:
+        call.pace_writes()
+        with suppress(Unavailable):
+            catch_up(call)
+            call.outwait_executors()
+            return present_tenant(again := call.afresh(), again.find(Tenant) or tenant)
+    return present_tenant(call, tenant)
 
 
 @route("DELETE", T, Need.ADMIN, 202)
@@ -191,9 +181,12 @@ def delete_tenant(call: Call) -> models.Tenant:
     if not tenant.deleting:
         tenant.deleting, tenant.changed, draft = True, call.stamp, Draft().put(tenant)
         provision.request(call.engine, draft.put(revision_of(tenant)), call.pk)
+        if (membership := membership_of(call)).plan:
+            strike_off(call, draft, membership.plan)
+        draft.delete(membership)  # So that no roll-out writes to it from now on.
         call.commit(draft.put(Provision.reminder(call.pk, Provision.ERASE, call.now)))
         call.outwait_executors()
-    return _present(call, tenant)
+    return present_tenant(call, tenant)
 
 
 @route("POST", f"{T}/pause", Need.OPERATOR, durable=True)
@@ -203,7 +196,7 @@ def pause_tenant(call: Call, body: models.PauseRequest) -> models.Tenant:
     tenant.pause = paused(call, tenant.pause, body.reason)
     call.commit(Draft().put(tenant))
     call.outwait_executors()
-    return _present(call, tenant)
+    return present_tenant(call, tenant)
 
 
 @route("POST", f"{T}/resume", Need.OPERATOR, durable=True)
@@ -215,4 +208,4 @@ def resume_tenant(call: Call, body: models.PauseRequest) -> models.Tenant:
         tenant.pause, tenant.pause_unused = None, False
         reconsider(call, draft, tenant)
         call.commit(draft)
-    return _present(call, tenant)
+    return present_tenant(call, tenant)

@@ -1,6 +1,5 @@
 """Triggers: reading, editing, pausing, running now and deleting."""
 
-from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -9,27 +8,23 @@ from tickgate import models
 from tickgate.api.http.routing import TRIGGER, T, route
 from tickgate.api.operations import access
 from tickgate.api.operations.access import Need
-from tickgate.api.operations.call import Call, LostRace
-from tickgate.api.operations.cancelling import cancel_runs, commit_cancellations, read_places
+from tickgate.api.operations.call import Call
+from tickgate.api.operations.cancelling import commit_cancellations
 from tickgate.api.operations.editing import patched, resumed
-from tickgate.api.operations.history import runs_of
+from tickgate.api.operations.membership import check_not_in_plan
 from tickgate.api.operations.paging import DEFAULT_LIMIT, Cursor, Limit, by_name, cursor_at
 from tickgate.api.operations.presenting import present_triggers, trigger_etag
 from tickgate.api.operations.refusing import scheduling
 from tickgate.api.operations.submitting import requested_run, submit
-from tickgate.api.operations.upsert import exclusions_of, pause, upsert
-from tickgate.engine.maintenance.resume import end_pause
+from tickgate.api.operations.unscheduling import cancel_the_rest, unschedule
+from tickgate.api.operations.upsert import exclusions_of, pause, repair_after, upsert
+from tickgate.api.plans.joining import reset
 from tickgate.models.fields import Name
-from tickgate.policy.damage import repairing_walk
-from tickgate.policy.firing import open_runs
-from tickgate.policy.state import TenantState
 from tickgate.policy.timing import timetable_of, watch_again
-from tickgate.records import Count, Draft, Run, Trigger, Unreadable
+from tickgate.records import Count, Draft, Membership, Trigger, Unreadable
 from tickgate.schedules.previews import following
 
 SCHEDULE_KINDS = {"cron", "every", "at", "rrule"}
-RUNS_SWEPT = 1000
-"""Of a deleted trigger's latest runs, or fewer large ones. A round cancels the others in time."""
 
 PreviewCount = Annotated[int, Field(ge=1, le=100)]
 
@@ -160,44 +155,25 @@ def run_trigger(call: Call, name: Name) -> models.Run:
 @route("DELETE", TRIGGER, Need.OPERATOR, 204, durable=True)
 def delete_trigger(call: Call, name: Name) -> None:
     """Cancels its runs that have not started."""
-    found, draft = call.stored(Trigger, name), Draft().tally(Count.key_for(call.pk), -1)
+    call.pace_writes()
+    call.read([key := Trigger.key_for(call.pk, name), Membership.key_for(call.pk)])
+    found, draft = call.stored(Trigger, name), Draft()
     if isinstance(found, Unreadable):
-        return call.commit(draft.delete(found).put(repairing_walk(call.pk, call.now)))
+        check_not_in_plan(call, draft, key)
+        repair_after(call, draft)
+        return call.commit(draft.delete(found).tally(Count.key_for(call.pk), -1))
     trigger = _own(call, name)
     access.may_override(call.who, trigger.pause.by if trigger.pause else None, "its pause")
     call.check_preconditions(trigger_etag(trigger))
-    # Nothing but the trigger leads to the runs that wait their turn, so they go with it.
-    read_places(call, call.runs(trigger.open_runs))
-    cancel_runs(call, call.state, draft, open_runs(call.state, draft, trigger), "trigger_deleted")
-    if trigger.pause and not trigger.pause_unused:
-        end_pause(draft, trigger.pause.id, call.now)
-    commit_cancellations(call, draft.delete(trigger))
+    check_not_in_plan(call, draft, key)
+    unschedule(call, draft, trigger)
+    commit_cancellations(call, draft)
     call.outwait_executors()
-    return _cancel_the_rest(call, trigger)
+    return cancel_the_rest(call, trigger)
 
 
-def _cancel_the_rest(call: Call, trigger: Trigger) -> None:
-    for _ in call.engine.tries(4):
-        call = call.afresh()
-        runs = [
-            run
-            for run in runs_of(call, trigger.name, "", None, RUNS_SWEPT).items
-            if isinstance(run, Run) and run.incarnation == trigger.incarnation and not run.finished
-        ]
-        read_places(call, runs)
-        state, names = call.state, [run.name for run in runs]
-        try:
-            while names:
-                draft, state = Draft.fitted(partial(_cancel_some, call, state, names))
-                commit_cancellations(call, draft)
-                del names[: draft.steps_taken]
-            return
-        except LostRace:
-            continue
-
-
-def _cancel_some(call: Call, before: TenantState, names: list[str], draft: Draft) -> TenantState:
-    state = before.copy()
-    runs = (state.find(Run, name) for name in draft.steps(names))
-    cancel_runs(call, state, draft, filter(None, runs), "trigger_deleted")
-    return state
+@route("POST", f"{TRIGGER}/reset", Need.ADMIN, durable=True)
+def reset_trigger(call: Call, name: Name) -> models.Trigger:
+    """Makes a detached trigger the plan's again, as an edit would. A pause stays."""
+    reset(call, Trigger.key_for(call.pk, name))
+    return _present(call := call.afresh(), call.get(Trigger, name))

@@ -34,10 +34,10 @@ PAUSE = SECOND
 """Between transactions, since each may take half of what the partition can write in that time."""
 
 
-def request(engine: Engine, draft: Draft, pk: str) -> None:
+def request(engine: Engine, draft: Draft, pk: str, items: Snapshot) -> None:
     """Commit this with the change itself, so that the walk cannot be forgotten."""
     key = Replan.key_for(pk)
-    draft.put(restarted(pk, engine.store.read([key])[key], engine.clock.now() + PAUSE))
+    draft.put(restarted(pk, engine.store.read([key], items)[key], engine.clock.now() + PAUSE))
 
 
 def restarted(pk: str, old: Record | Unreadable | None, at: datetime) -> Replan:
@@ -89,6 +89,14 @@ def _revised(
         if item.blocked or item.open_runs[1:] or (item.held_by and new != item):
             new.look_at = item.look_at or (None if walk.last_pass and new == item else now)
         yield new, walk.refile or new != item
+
+
+def revised(old: Trigger, zone: str, items: Snapshot, now: datetime) -> Trigger:
+    """What a walk would make of one trigger, for a writer that knows all that it would change."""
+    new = _replanned(old, zone, items, now)
+    if old.blocked or old.held_by:
+        new.look_at = now
+    return new
 
 
 def _replanned(old: Trigger, zone: str, items: Snapshot, now: datetime) -> Trigger:

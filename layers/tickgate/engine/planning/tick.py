@@ -53,6 +53,7 @@ def tick(engine: Engine, restart: bool = False) -> None:
         engine.queues.send(each for each in messages if not _can_be_aligned(each, read_at))
     _send_aligned(engine, later, now + ALIGNING)
     if beat.upgrade_from is not None:
+        beat.upgraded_at = beat.upgraded_at if beat.upgrade_from else now
         beat.upgrade_from = upgrade.step(engine, beat.upgrade_from)
     # Only now, so that a tick that dies half way is made up for by the next.
     beat.ticked_at, beat.planned_until = now, until
