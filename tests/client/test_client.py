@@ -60,6 +60,13 @@ def test_importing_the_client_loads_no_aws_library():
     assert not {"boto3", "botocore", "aws_cdk", "jsii", "pynamodb", "typer"} & set(loaded)
 
 
+PLAN = {
+    "triggers": {"t": {"job": work, "schedule": Every("1h")}},
+    "jobs": {"j": {"target": {"type": "python", "job": "work"}}},
+    "calendars": {"c": {}},
+}
+
+
 def test_the_client_reaches_every_route(wire, acme, tickgate):
     client, other = wire.client, wire.client.scheduler("other")
     client.check_health(), client.openapi(), client.whoami(), client.preview(Every("1h"))
@@ -79,7 +86,13 @@ def test_the_client_reaches_every_route(wire, acme, tickgate):
     acme.backfill("t", tickgate.now, tickgate.now), acme.upcoming("t")
     acme.run(acme.retry(acme.cancel(acme.enqueue(work)))), [*acme.runs()]
     acme.enqueue_many([work])
-    acme.unschedule("t"), acme.delete_job("j"), acme.delete_calendar("c"), acme.delete()
+    acme.unschedule("t"), acme.delete_job("j"), acme.delete_calendar("c")
+    client.put_shared_limit("db", concurrency=1), client.shared_limit("db")
+    [*client.shared_limits()], client.delete_shared_limit("db")
+    client.put_plan("pro", **PLAN), client.dry_run_plan("pro"), client.plan("pro")
+    acme.update(plan="pro"), [*client.plans()], client.plan_trigger("pro", "t")
+    acme.reset_trigger("t"), acme.reset_job("j"), acme.reset_calendar("c"), acme.delete()
+    client.move_tenants("pro", to=None), client.delete_plan("pro")
 
     def reached(route):
         path = re.sub(r"\{\w+\}", "[^/]+", route.path) + r"(\?.*)?"
