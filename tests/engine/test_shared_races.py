@@ -73,9 +73,9 @@ def test_a_round_that_does_not_yet_see_a_permit_does_not_give_it_out_again(world
 
 
 def test_an_audit_that_does_not_yet_see_a_slot_leaves_its_permit(world, db):
-    show_last(world, grant, Slot, seconds=25)
+    show_last(world, grant, Slot, seconds=14)
     enqueue(world, "a", query.bind(seconds=30))
-    world.advance(1)
+    world.advance(11)
     enqueue(world, "b", query.bind(seconds=30))
     world.advance("3m")
     assert (len(world.executions), peak(world.executions)) == (2, 1)
@@ -85,6 +85,8 @@ def test_an_ask_that_shows_before_the_tenants_line_is_not_lost(world, db):
     def asks(request):
         return request.writes(Ask) and request.writes(Tenant)
 
+    enqueue(world, "a", query)
+    world.advance("2m")
     show_last(world, asks, Tenant, seconds=2.5)
     run = enqueue(world, "a", query)
     world.advance(0.5)

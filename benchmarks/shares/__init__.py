@@ -1,0 +1,1 @@
+"""Shared limits and limits by key."""
