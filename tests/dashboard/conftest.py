@@ -112,6 +112,10 @@ class Tab:
         return self.page.locator(".title .badge")
 
     @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
+
+    @property
     def problem(self):
         return self.page.locator("form [role=alert]")
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.local.conftest import eventually
 from tickgate import Cron, Every
 
 YEARLY = Cron("0 9 1 1 *")
@@ -44,6 +45,34 @@ def test_hostile_text_stays_text_and_within_the_screen(tab, hostile_pages, width
         assert HOSTILE in main.text_content(), path
         assert main.locator("img, script, [href]:not([href^='#'])").count() == 0, path
         assert tab.page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_the_longest_names_of_plans_and_shared_limits_stay_within_the_screen(tab, scheduler, width):
+    name, tenant = "javascript:alert." + "W" * 111, scheduler.tenant("W" * 64)
+    scheduler.put_shared_limit(name, concurrency=0, rate={"count": 10**9, "per": "1h"})
+    job = {"target": {"type": "python", "job": "report.build"}, "shared_limits": [name]}
+    trigger = {"job": name, "schedule": {"at": "2020-01-01T00:00:00Z"}, "data": {HOSTILE: 1}}
+    definitions = {"jobs": {name: job}, "triggers": {name: trigger}}
+    scheduler.put_plan(name, queue="pooled", allow={"jobs": [HOSTILE]}, **definitions)
+    tenant.onboard(plan=name, limits={"groups": {name: 1}}, allow={"targets": [HOSTILE]})
+    eventually(lambda: scheduler.shared_limit(name).usage.waiters)
+    tab.page.set_viewport_size({"width": width, "height": 800})
+    tab.sign_in(f"/{scheduler.name}")
+    for below, title in [
+        ("", "Overview"),
+        (f"/shared-limits/{name}", name),
+        ("/plans", "Plans"),
+        (f"/plans/{name}", name),
+        (f"/plans/{name}/edit", f"Edit {name}"),
+        (f"/plans/{name}/triggers/{name}", name),
+        (f"/tenants/{tenant.id}", tenant.id),
+        (f"/tenants/{tenant.id}/triggers/{name}", name),
+        (f"/tenants/{tenant.id}/triggers/{name}/edit", f"Edit {name}"),
+    ]:
+        tab.go(f"/{scheduler.name}{below}", title)
+        assert tab.page.locator("main img, main script").count() == 0, below
+        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width, below
 
 
 def test_an_address_that_names_nothing_says_so(tab, tenant):

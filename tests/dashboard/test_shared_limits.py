@@ -107,7 +107,7 @@ def test_a_limit_is_created_edited_and_deleted(tab, scheduler):
     assert (saved.concurrency, saved.rate.count) == (0, 7)
 
     tab.click("Delete")
-    tab.click("Delete", tab.page.get_by_role("dialog"))
+    tab.click("Delete", tab.dialog)
     expect(tab.card("By name")).to_contain_text("None yet")
     assert list(scheduler.shared_limits()) == []
 

@@ -9,13 +9,13 @@ import { ZONE, sentence } from "./format.js";
 import { here, href, refresh, tenantPath } from "./place.js";
 import { resolve } from "./routes.js";
 
-const REFRESH_MS = 5000;
+const RETRY_S = 5;
 const REGIONS = "#masthead, #trouble, main, footer, #toast";
 const [header, trouble, main, footer, toasts] = document.querySelectorAll(REGIONS);
 
 let schedulers = null; // Those that the key can choose from. Null until it has been identified.
 let drawn = false; // Whether `main` holds the page at this address.
-let live = true; // False for a page that must not be drawn again, such as the editor.
+let refresh_s = RETRY_S; // The route's. 0 for a page that must not be drawn again, as an editor.
 let following = true;
 let latest = 0; // An answer to any earlier showing is dropped, however late it comes.
 let timer;
@@ -29,7 +29,7 @@ async function show() {
     if (turn !== latest) return;
     if (!here().path) history.replaceState(null, "", href(home()));
     const route = resolve(here());
-    live = route.live;
+    refresh_s = route.refresh_s;
     update(header, masthead(route.names, schedulers, leave));
     const content = await route.draw();
     if (turn !== latest) return;
@@ -39,12 +39,12 @@ async function show() {
     if (error.status === 401) return signOut(sentence(error.message));
     report(error);
   }
-  if (live) timer = setTimeout(poll, REFRESH_MS);
+  if (refresh_s) timer = setTimeout(poll, 1000 * refresh_s);
 }
 
 function poll() {
   if (following && !document.hidden) show();
-  else timer = setTimeout(poll, REFRESH_MS);
+  else timer = setTimeout(poll, 1000 * refresh_s);
 }
 
 async function signIn() {
@@ -99,13 +99,13 @@ function status() {
   const box = h("input", { type: "checkbox", checked: following, onchange });
   return [
     h("span", `Times are in ${ZONE}`),
-    live && h("label", box, `Refresh every ${REFRESH_MS / 1000} s`),
+    refresh_s > 0 && h("label", box, `Refresh every ${refresh_s} s`),
   ];
 }
 
 function arrive() {
   drawn = false;
-  live = true;
+  refresh_s = RETRY_S;
   update(trouble);
   main.replaceChildren(h("p.empty.loading", "Loading…"));
   main.focus({ preventScroll: true });
@@ -114,5 +114,5 @@ function arrive() {
 }
 
 addEventListener("hashchange", arrive);
-addEventListener("refresh", () => (live || !drawn) && show());
+addEventListener("refresh", () => (refresh_s || !drawn) && show());
 show();

@@ -9,6 +9,8 @@ export function here() {
 }
 
 export const tenantPath = (scheduler, tenant) => `/${scheduler}/tenants/${tenant}`;
+export const planPath = (scheduler, plan) => `/${scheduler}/plans/${plan}`;
+export const limitPath = (scheduler, name) => `/${scheduler}/shared-limits/${name}`;
 export const href = (path, query = {}) => `#${withQuery(path, query)}`;
 export const hrefHere = (changes) => href(here().path, { ...here().query, ...changes });
 

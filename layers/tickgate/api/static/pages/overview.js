@@ -3,10 +3,8 @@
 import { get, list } from "../app/api.js";
 import { h } from "../app/dom.js";
 import { count, duration, now, plural, seconds } from "../app/format.js";
-import { tenantPath } from "../app/place.js";
 import { runsChart } from "../parts/activity.js";
 import {
-  badge,
   button,
   card,
   figures,
@@ -16,17 +14,16 @@ import {
   pauseNotice,
   when,
 } from "../parts/blocks.js";
-import { gauge, meter } from "../parts/charts.js";
-import { choiceFilter, pager, table, textFilter } from "../parts/listing.js";
+import { choiceFilter, pager, textFilter } from "../parts/listing.js";
 import { failureTable } from "../parts/run-rows.js";
 import { limitTable } from "../parts/shared-limits.js";
+import { each, tenantTable } from "../parts/tenant-rows.js";
 
 const TENANTS = 25;
 const SHARED_LIMITS = 5;
 const FAILURES = 50;
 const FAILURES_LISTED = 5;
 const TICK_OVERDUE_S = 180;
-const LATE_S = 5;
 const WHICH = { "": "All tenants", true: "Needing attention" };
 
 export async function overviewPage({ scheduler: name, query: { prefix, attention, cursor } }) {
@@ -40,7 +37,10 @@ export async function overviewPage({ scheduler: name, query: { prefix, attention
   const none = prefix ? "No tenant's id starts with that." : "No tenant has been onboarded yet.";
   const empty = attention ? "None is waiting, paused or being changed." : none;
   const { state, store } = scheduler;
-  const actions = store === "durable" && button("Shared limits", `/${name}/shared-limits`);
+  const actions = [
+    button("Plans", `/${name}/plans`),
+    store === "durable" && button("Shared limits", `/${name}/shared-limits`),
+  ];
   const more = limits.next && link("More shared limits", `/${name}/shared-limits`);
   return [
     heading({ title: "Overview", state, about: `${name} · ${store}`, actions }),
@@ -52,8 +52,11 @@ export async function overviewPage({ scheduler: name, query: { prefix, attention
     limits.items.length > 0 && card("Shared limits", more, limitTable(limits, name)),
     card(
       "Tenants",
-      [choiceFilter("attention", "Which tenants", WHICH), textFilter("prefix", "Find by id prefix")],
-      tenantTable(tenants, name, empty),
+      [
+        choiceFilter("attention", "Which tenants", WHICH),
+        textFilter("prefix", "Find by id prefix"),
+      ],
+      tenantTable(tenants, name, { empty, remark: ({ plan }) => plan }),
       pager(tenants),
     ),
     store === "durable" && recentFailures(failures, name),
@@ -67,8 +70,6 @@ export async function failuresPage({ scheduler, query: { cursor } }) {
     card("Failed runs", null, failureTable(failures, scheduler), pager(failures)),
   ];
 }
-
-const each = (tenants, measure) => tenants.items.map(({ usage }) => usage[measure] ?? 0);
 
 function summary(tenants, partial, { last_tick_at }) {
   const total = (measure) => each(tenants, measure).reduce((sum, value) => sum + value, 0);
@@ -92,25 +93,6 @@ function summary(tenants, partial, { last_tick_at }) {
       tone: overdue && "bad",
     },
   );
-}
-
-function tenantTable(tenants, scheduler, empty) {
-  const longestLine = Math.max(...each(tenants, "waiting"));
-  const latest_s = Math.max(LATE_S, ...each(tenants, "lateness"));
-  const lateness = (late_s) =>
-    late_s === null
-      ? nothing()
-      : meter(late_s, latest_s, late_s < LATE_S ? "good" : "held", duration(late_s));
-  const columns = {
-    Tenant: ({ id }) => link(id, tenantPath(scheduler, id)),
-    State: ({ state }) => badge(state),
-    "In flight / limit": ({ usage }) => gauge(usage.in_flight, usage.limit),
-    Waiting: ({ usage: { waiting } }) => meter(waiting, longestLine, "held", count(waiting)),
-    Lateness: ({ usage }) => lateness(usage.lateness),
-    "Oldest wait": ({ usage }) => (usage.oldest_wait ? duration(usage.oldest_wait) : nothing()),
-    Triggers: ({ usage }) => count(usage.triggers),
-  };
-  return table(tenants, { columns, key: ({ id }) => id, empty });
 }
 
 function recentFailures(failures, scheduler) {

@@ -2,7 +2,7 @@
 
 import { h } from "../app/dom.js";
 import { heading } from "../parts/blocks.js";
-import { editor, openForEditing } from "../parts/editor.js";
+import { editor, openForEditing, put } from "../parts/editor.js";
 import { controls, field, group, numberOf, rateFields, rateOf } from "../parts/fields.js";
 
 const ADVICE =
@@ -15,14 +15,15 @@ export async function sharedLimitEditorPage({ scheduler, limit: name, query }) {
   const control = controls({ name: query.name, ...original });
   const limits = group(
     "Across all tenants",
-    field("Name", control.name()),
+    field("Name", control.name(name)),
     field("Concurrency", control.number("concurrency", { placeholder: "No limit" })),
     rateFields(original.rate),
   );
-  const resource = { noun: "shared limit", collection, original, specOf };
+  const save = (form, path) =>
+    put(path, specOf(form), { noun: "shared limit", etag: original.etag });
   return [
     heading({ title: name ? `Edit ${name}` : "New shared limit" }),
-    editor(resource, limits, h("p.note", ADVICE)),
+    editor({ collection, name, save }, limits, h("p.note", ADVICE)),
   ];
 }
 

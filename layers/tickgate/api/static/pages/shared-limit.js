@@ -3,12 +3,12 @@
 import { get, list } from "../app/api.js";
 import { h } from "../app/dom.js";
 import { count, duration, plural } from "../app/format.js";
-import { tenantPath } from "../app/place.js";
+import { limitPath, tenantPath } from "../app/place.js";
 import { deletion } from "../parts/actions.js";
 import { button, card, figures, heading, link, note, nothing, stamp } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
 import { pager, table } from "../parts/listing.js";
-import { limitPath, limitTable } from "../parts/shared-limits.js";
+import { limitTable } from "../parts/shared-limits.js";
 
 const LIMITS = 25;
 
@@ -50,7 +50,10 @@ function summary({ concurrency, rate, usage }) {
   const oldest = usage.waiters.find(({ oldest_wait }) => oldest_wait === usage.oldest_wait);
   return figures(
     { label: "In flight", ...use(usage.in_flight, concurrency) },
-    { label: rate ? `Starts per ${rate.per}` : "Starts", ...use(usage.starts, rate?.count ?? null) },
+    {
+      label: rate ? `Starts per ${rate.per}` : "Starts",
+      ...use(usage.starts, rate?.count ?? null),
+    },
     { label: "Waiting", value: plural(usage.waiting_tenants, "tenant") },
     {
       label: "Oldest wait",

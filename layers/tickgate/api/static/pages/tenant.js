@@ -16,13 +16,16 @@ import {
   link,
   nothing,
   pauseNotice,
+  planLink,
   when,
 } from "../parts/blocks.js";
 import { meter } from "../parts/charts.js";
 import { pager, table, textFilter } from "../parts/listing.js";
+import { overridesCard } from "../parts/overrides.js";
 import { outcomeStrip, runTable } from "../parts/run-rows.js";
-import { setWeight } from "../parts/tenant-actions.js";
+import { changePlan, setWeight } from "../parts/tenant-actions.js";
 import { isReadable, triggerActions } from "../parts/trigger-actions.js";
+import { planMark } from "../parts/trigger-facts.js";
 
 const TRIGGERS = 25;
 const RUNS_CHARTED = 200;
@@ -35,20 +38,24 @@ export async function tenantPage({ scheduler, base, query: { prefix, cursor } })
     list(`${base}/runs`, { limit: RUNS_CHARTED }),
     isAdmin() ? get(`/${scheduler}`) : { pauses: [] },
   ]);
-  const { id: title, state, pause, usage } = tenant;
+  const { id: title, state, pause, usage, plan, plan_error } = tenant;
+  const administers = isAdmin() && may.write;
+  const move = administers && changePlan(base, tenant, scheduler);
+  const onPlan = plan && ["Plan ", planLink(scheduler, plan)];
   if (runs.refusal?.code === "needs_durable") {
     const why = "A transient scheduler has only one-shot timers, and keeps no history.";
-    return [heading({ title, state }), h("p.card.empty", why)];
+    return [heading({ title, state, about: onPlan, actions: move }), h("p.card.empty", why)];
   }
   // The scheduler's pause is lifted at the scheduler.
   const inherited = above.pauses.some(({ id }) => id === pause?.id);
   const toggle = may.override(pause?.by) && !inherited && pauseOrResume(base, title, pause);
-  const actions = [isAdmin() && may.write && setWeight(base, tenant), toggle];
+  const actions = [move, administers && setWeight(base, tenant), toggle];
   const create = may.write && button("New trigger", `${base}/new-trigger`);
   const empty = prefix ? "No trigger's name starts with that." : "This tenant has no triggers.";
   return [
-    heading({ title, state, about: settings(tenant), actions }),
+    heading({ title, state, about: [onPlan && [onPlan, " · "], settings(tenant)], actions }),
     pause && pauseNotice(pause, inherited ? "Scheduler" : "Tenant"),
+    plan_error && h("p.notice.bad", "It lacks some of its plan: ", h("bdi", plan_error)),
     summary(tenant),
     activity(runs.items, usage),
     card(
@@ -61,6 +68,7 @@ export async function tenantPage({ scheduler, base, query: { prefix, cursor } })
       }),
       pager(triggers),
     ),
+    overridesCard(tenant, base, administers),
     card(
       "Recent runs",
       link("All runs", `${base}/runs`),
@@ -116,7 +124,7 @@ function triggerColumns(base, may, runs) {
   return {
     Trigger: (trigger) => [link(trigger.name, path(trigger)), h("div.note", trigger.job)],
     Schedule: ({ description, error }) => [description, error && h("div.bad", h("bdi", error))],
-    State: ({ state }) => badge(state),
+    State: (trigger) => h("div.marks", badge(trigger.state), planMark(trigger)),
     Next: ({ next_fire_at, pause }) => (next_fire_at && !pause ? when(next_fire_at) : nothing()),
     Outcomes: (trigger) => outcomeStrip(outcomes(trigger), base),
     Actions: (trigger) =>

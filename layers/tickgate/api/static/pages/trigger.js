@@ -8,19 +8,19 @@ import { refine } from "../app/place.js";
 import {
   card,
   exactly,
-  facts,
   heading,
   instants,
-  json,
   link,
   note,
   pauseNotice,
+  planLink,
   stamp,
   toneOf,
 } from "../parts/blocks.js";
 import { runTable } from "../parts/run-rows.js";
 import { limitLink } from "../parts/shared-limits.js";
 import { isReadable, triggerActions } from "../parts/trigger-actions.js";
+import { definition } from "../parts/trigger-facts.js";
 
 const RUNS = 10;
 const UPCOMING = 5;
@@ -50,15 +50,16 @@ export async function triggerPage({ scheduler, base, name, query: { at } }) {
     get(path, { reviver: verbatim }),
     list(`${base}/runs`, { trigger: name, limit: RUNS }),
   ]);
-  const { state, description, pause, paused, error } = trigger;
+  const { state, description, pause, paused, error, plan, detached } = trigger;
   const top = [
     heading({
       title: name,
       state,
-      about: description,
+      about: [description, plan && !detached && [" · from plan ", planLink(scheduler, plan, name)]],
       actions: triggerActions(trigger, base, may),
     }),
     error && h("p.notice.bad", h("bdi", sentence(error))),
+    detached && detachedNotice(planLink(scheduler, plan, name)),
     pause && pauseNotice(pause, paused ? "Trigger" : "Tenant"),
   ];
   if (!isReadable(trigger)) return top;
@@ -74,6 +75,9 @@ export async function triggerPage({ scheduler, base, name, query: { at } }) {
     card("Recent runs", all, runTable(runs, base, "It has not run yet.")),
   ];
 }
+
+const detachedNotice = (plan) =>
+  h("p.notice.held", h("strong", "Detached"), " from plan ", plan, ", whose changes pass it by.");
 
 function question(at) {
   function onsubmit(event) {
@@ -117,23 +121,4 @@ async function upcoming(path, { pause, error }) {
   if (error) return h("p.empty", "None until the error is mended.");
   const { next } = await get(`${path}/upcoming`, { query: { count: UPCOMING } });
   return next.length ? instants(next) : h("p.empty", "It will not fire again.");
-}
-
-function definition(trigger) {
-  const { cron, every, at, rrule, timezone, dialect } = trigger.schedule;
-  return facts({
-    Job: trigger.job,
-    Schedule: h("code", cron ?? rrule ?? at ?? `every ${every}`),
-    "Time zone": timezone,
-    Dialect: dialect,
-    Start: trigger.start_at && exactly(trigger.start_at),
-    End: trigger.end_at && exactly(trigger.end_at),
-    Calendar: trigger.calendar,
-    Jitter: trigger.jitter !== "0s" && trigger.jitter,
-    Misfire: `${words(trigger.misfire)}, when over ${trigger.misfire_after} late`,
-    Overlap: words(trigger.overlap),
-    Priority: trigger.priority,
-    Changed: ["By ", stamp(trigger.changed)],
-    Data: json(trigger.data),
-  });
 }

@@ -1,8 +1,9 @@
 // The small pieces that every page is made of.
 
+import { isAdmin } from "../app/access.js";
 import { h } from "../app/dom.js";
 import { absolute, relative, words } from "../app/format.js";
-import { href } from "../app/place.js";
+import { href, planPath } from "../app/place.js";
 
 const TONES = {
   good: ["active", "succeeded"],
@@ -21,6 +22,12 @@ export const button = (text, path) => h("a.button", { href: href(path) }, text);
 export const note = (...text) => h("span.note", text);
 export const nothing = () => h("span.faint", "–");
 
+/** To a plan, or to one of its triggers. Those pages show other tenants, so are for admins. */
+export function planLink(scheduler, plan, trigger) {
+  const path = planPath(scheduler, plan);
+  return isAdmin() ? link(plan, trigger ? `${path}/triggers/${trigger}` : path) : plan;
+}
+
 /** Users' prose, kept from turning the text around it right to left. */
 export const quoted = (text) => h("q", h("bdi", text));
 
@@ -35,6 +42,7 @@ export function instants(list) {
 }
 
 export function stamp({ admin, key, at }) {
+  if (key === "plan") return ["its plan, ", when(at)];
   return [admin ? "admin key " : "key ", h("code", key), ", ", when(at)];
 }
 

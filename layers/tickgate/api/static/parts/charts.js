@@ -24,7 +24,8 @@ export function bar(start, end, tone) {
 export const meter = (value, most, tone, text) =>
   h("span.meter", bar(0, value && value / Math.max(most, value), tone), h("span", text));
 
-export const gauge = (used, limit) => meter(used, limit, "busy", `${count(used)} / ${count(limit)}`);
+export const gauge = (used, limit) =>
+  meter(used, limit, "busy", `${count(used)} / ${count(limit)}`);
 
 /** Equal bins, of a round length, from the earliest of these times until now. */
 export function timeAxis(times_s) {

@@ -1,6 +1,6 @@
 // A form that creates or replaces a resource, and never overwrites someone else's change.
 
-import { get, request, verbatim } from "../app/api.js";
+import { Problem, get, request, verbatim } from "../app/api.js";
 import { h, update } from "../app/dom.js";
 import { sentence } from "../app/format.js";
 import { go } from "../app/place.js";
@@ -8,55 +8,62 @@ import { toast } from "./actions.js";
 import { button } from "./blocks.js";
 import { valueOf } from "./fields.js";
 
-/** `{}` for a new one. A key that cannot list the collection is refused before it types anything. */
+/** `{}` for a new one. A key that cannot list them is refused before it types anything. */
 export async function openForEditing(collection, name) {
   if (name) return get(`${collection}/${name}`, { reviver: verbatim });
   await get(collection, { query: { limit: 1 } });
   return {};
 }
 
+/** Writes only if the resource still has this `etag`, or, without one, does not exist yet. */
+export async function put(path, body, { noun, etag }) {
+  const headers = etag ? { "If-Match": `"${etag}"` } : { "If-None-Match": "*" };
+  try {
+    return await request("PUT", path, { body, headers });
+  } catch (error) {
+    if (error.status !== 412) throw error;
+    if (!etag) throw taken(noun);
+    const detail = `This ${noun} has changed since you opened it, so nothing was saved`;
+    throw new Problem({ detail, code: "stale" });
+  }
+}
+
+export const taken = (noun) => new Problem({ detail: `There is a ${noun} of this name already` });
+
 /**
- * Saves `specOf(form)` in `collection`, under the form's name. `original` is the resource as it was
- * opened, or `{}` for a new one, whose Cancel leads to `origin`.
+ * Edits `name` in `collection`, or makes a new one, whose Cancel leads to `origin`.
+ * `save(form, path)` answers with what it saved, or with nothing if the user thought better of it.
  */
-export function editor({ noun, collection, origin = collection, original, specOf }, ...content) {
-  const { etag } = original;
+export function editor({ collection, origin = collection, name, save }, ...content) {
   const problem = h("div", { role: "alert" });
-  const cancel = button("Cancel", etag ? `${collection}/${original.name}` : origin);
+  const cancel = button("Cancel", name ? `${collection}/${name}` : origin);
   const buttons = h("div.actions", h("button.primary", "Save"), cancel);
   const form = h("form.card.editor", content, problem, buttons);
-
-  async function save() {
-    const name = valueOf(form, "name");
-    const headers = etag ? { "If-Match": `"${etag}"` } : { "If-None-Match": "*" };
-    const path = `${collection}/${encodeURIComponent(name)}`;
-    await request("PUT", path, { body: specOf(form), headers });
-    toast(`Saved ${name}.`);
-    go(`${collection}/${name}`);
-  }
 
   let saving = false;
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (saving) return;
     saving = true;
+    update(problem);
     try {
-      await save();
+      const typed = valueOf(form, "name");
+      if (await save(form, `${collection}/${encodeURIComponent(typed)}`)) {
+        toast(`Saved ${typed}.`);
+        go(`${collection}/${typed}`);
+      }
     } catch (error) {
-      update(problem, h("p.notice.bad", refusal(error, noun, etag)));
+      update(
+        problem,
+        h("p.notice.bad", sentence(error.message), error.code === "stale" && again()),
+      );
     }
     saving = false;
   };
   return form;
 }
 
-function refusal(error, noun, etag) {
-  if (error.status !== 412) return sentence(error.message);
-  if (!etag) return `There is a ${noun} of this name already.`;
-  const reload = h(
-    "button.small",
-    { type: "button", onclick: () => location.reload() },
-    "Start again",
-  );
-  return [`This ${noun} has changed since you opened it, so nothing was saved. `, reload];
-}
+const again = () => [
+  " ",
+  h("button.small", { type: "button", onclick: () => location.reload() }, "Start again"),
+];

@@ -11,7 +11,7 @@ const NAME = { required: true, pattern: "\\s*\\w.*", title: "Start with a letter
 export const field = (label, control, more = {}) => h("label.field", more, label, control);
 export const group = (legend, ...fields) => h("fieldset", h("legend", legend), fields);
 
-/** Controls that start with these values. What has an `etag` exists, and keeps its name. */
+/** Controls that start with these values. What has a name already cannot be renamed. */
 export function controls(values) {
   const input = (name, more) => h("input", { name, value: values[name], ...CODE, ...more });
   const text = (data = {}) => (Object.keys(data).length ? JSON.stringify(data, null, 2) : "");
@@ -20,7 +20,8 @@ export function controls(values) {
   return {
     input,
     area,
-    name: () => input("name", { ...NAME, readonly: Boolean(values.etag) }),
+    name: (existing) => input("name", { ...NAME, readonly: Boolean(existing) }),
+    lines: (name, more) => area(name, more, values[name]?.join("\n")),
     number: (name, more) => input(name, { type: "number", ...more }),
     object: (name, more) => area(name, { placeholder: "{}", ...more }, text(values[name])),
     select: (name, choices) => h("select", { name }, options(choices, values[name])),
@@ -31,6 +32,8 @@ export function controls(values) {
 export const valueOf = (form, name) => new FormData(form).get(name)?.trim() || undefined;
 
 export const numberOf = (form, name) => valueOf(form, name) && Number(valueOf(form, name));
+
+export const linesOf = (form, name) => valueOf(form, name)?.split(/\s*\n\s*/);
 
 export function objectOf(form, name) {
   try {

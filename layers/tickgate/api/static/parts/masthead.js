@@ -2,11 +2,11 @@
 
 import { isAdmin, me } from "../app/access.js";
 import { h } from "../app/dom.js";
-import { go, href, tenantPath } from "../app/place.js";
+import { go, href, planPath, tenantPath } from "../app/place.js";
 
 export const brand = () => h("a.brand", { href: "#" }, "Tickgate");
 
-export function masthead({ scheduler, tenant, id, limit }, schedulers, signOut) {
+export function masthead({ scheduler, tenant, id, limit, plan }, schedulers, signOut) {
   const base = tenantPath(scheduler, tenant);
   const crumb = (text, path) => h("a", { href: href(path) }, text);
   return [
@@ -15,7 +15,8 @@ export function masthead({ scheduler, tenant, id, limit }, schedulers, signOut) 
       "nav",
       { "aria-label": "Breadcrumbs" },
       scheduler && (isAdmin() ? crumb(scheduler, `/${scheduler}`) : h("span", scheduler)),
-      limit && isAdmin() && crumb("shared limits", `/${scheduler}/shared-limits`),
+      limit && crumb("shared limits", `/${scheduler}/shared-limits`),
+      plan && [crumb("plans", `/${scheduler}/plans`), crumb(plan, planPath(scheduler, plan))],
       tenant && crumb(tenant, base),
       id && crumb("runs", `${base}/runs`),
     ),

@@ -2,11 +2,10 @@
 
 import { isAdmin } from "../app/access.js";
 import { duration, plural } from "../app/format.js";
+import { limitPath } from "../app/place.js";
 import { link, nothing } from "./blocks.js";
 import { gauge } from "./charts.js";
 import { table } from "./listing.js";
-
-export const limitPath = (scheduler, name) => `/${scheduler}/shared-limits/${name}`;
 
 export function limitTable(page, scheduler) {
   const columns = {

@@ -20,7 +20,7 @@ const OVERLAPS = {
 const PLAIN = "job start_at end_at calendar misfire misfire_after overlap jitter".split(" ");
 
 /** `trigger` is `{}` for a new one. Each kind of schedule has its own field, and keeps its text. */
-export function triggerFields(trigger, tenant) {
+export function triggerFields(trigger, owner) {
   const { schedule = { cron: "" } } = trigger;
   const kind = Object.keys(KINDS).find((each) => each in schedule);
   const values = { ...trigger, ...schedule, kind };
@@ -35,7 +35,7 @@ export function triggerFields(trigger, tenant) {
   return {
     what: group(
       "What",
-      field("Name", name()),
+      field("Name", name(trigger.name)),
       field("Job", input("job", { required: true })),
       field("Data (JSON)", object("data")),
     ),
@@ -43,7 +43,7 @@ export function triggerFields(trigger, tenant) {
       "When",
       field("Kind", select("kind", kindNames)),
       expressions,
-      field("Time zone", input("timezone", { placeholder: tenant.timezone }), only("cron rrule")),
+      field("Time zone", input("timezone", { placeholder: owner.timezone }), only("cron rrule")),
       field("Dialect", select("dialect", DIALECTS), only("cron")),
       field("Start", input("start_at", { placeholder: "Now" })),
       field("End", input("end_at", { placeholder: "Never" })),
