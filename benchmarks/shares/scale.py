@@ -39,6 +39,7 @@ class Counting(World):
 def _world() -> Iterator[Counting]:
     with mock_aws():
         world = Counting(resources.create(ADMIN_KEY))
+        world.engine.telemetry.quiet = True
         logging.disable(logging.INFO)
         yield world
 

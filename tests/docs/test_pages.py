@@ -42,6 +42,12 @@ def test_the_examples_of_jobs_triggers_and_tenants_run(run, tickgate, capsys):
     assert tickgate.client_for(names["key"]).whoami().role == "operator"
 
 
+def test_the_example_of_shared_limits_runs(run, tickgate):
+    run("docs/shared-limits.md")
+    tickgate.advance("1m")
+    tickgate.assert_runs("acme", count=1)
+
+
 def test_the_applications_example_runs(run, tickgate):
     run("docs/applications.md")
     data = {"customer": "0" * 32, "amount": "1.10", "due": "2030-02-01"}

@@ -91,13 +91,15 @@ def test_a_newcomer_is_owed_nothing_for_the_time_before_it_came(world):
 
 def test_tenants_with_long_attempts_do_not_hide_those_behind_them(world):
     world.client.put_shared_limit("db", concurrency=0)
-    for number in range(20):
+    for number in range(25):
         backlog(world, f"slow{number}", query.bind(seconds=600), 2)
-    backlog(world, "quick", query.bind(seconds=2), 30, weight=2)
+    for tenant in ("x", "y"):
+        backlog(world, tenant, query.bind(seconds=2), 30, weight=2)
     world.advance(1)
-    world.client.put_shared_limit("db", concurrency=21)
+    world.client.put_shared_limit("db", concurrency=26)
     world.advance(50)
-    assert sum(each.tenant != "quick" for each in world.executions) == 20
+    started = Counter(each.tenant for each in world.executions)
+    assert min(started["x"], started["y"]) >= 10
 
 
 def test_what_a_tenants_own_limit_leaves_unused_goes_to_the_others(world):

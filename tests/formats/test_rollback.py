@@ -8,7 +8,7 @@ import pytest
 
 from tests.formats.test_later_releases import ITEMS, document
 from tests.world.work import once, report, work
-from tickgate import Cron, Every
+from tickgate import Cron, Every, Jobs
 from tickgate.store.codec import key_of
 
 SCHEMAS = json.loads((Path(__file__).parent / "release/schemas.json").read_text())
@@ -28,6 +28,9 @@ def objections_to_item(raw):
 
 
 def test_the_release_before_reads_every_item_and_message_of_a_busy_hour(world, acme):
+    """In which no job, tenant or trigger uses an option that it lacks."""
+    world.use(Jobs({job.name: job for job in (once, report, work)}))
+    world.table.requests.clear()
     sent, post = [], world.mailbox.post
     world.mailbox.post = lambda url, body, at: (sent.append(body), post(url, body, at))
     acme.onboard(limits={"concurrency": 2, "groups": {"reports": 1}}, timezone="Europe/Paris")
