@@ -69,11 +69,12 @@ def advance(call: Call, rollout: Rollout) -> None:
     ids = [listing.key.name for listing in page.items]
     walk = _Walk(call, rollout)
     reached, rest_until = walk.through(ids), walk.rest_until
+    if rollout.settled or rollout.moving:  # Otherwise it will meet them again.
+        rollout.reached += reached
     if not rollout.settled:
         # The second is for a provisioner whose clock is ahead of this one's.
         rollout.settled, rollout.look_at = True, max(rest_until, call.now + VISIBLE + SECOND)
     else:
-        rollout.reached += reached
         rollout.cursor = ids[reached - 1] if ids[reached:] else page.next
         rollout.look_at = rest_until if rollout.cursor else None
         rollout.finished_at = None if rollout.cursor else call.engine.clock.now()
