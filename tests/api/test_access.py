@@ -24,9 +24,10 @@ def may(kind, method, path, place):
     if kind == "scheduler admin":
         changes_access = method != "GET" and path in (S, f"{S}/keys", f"{S}/keys/{{id}}")
         return path.startswith(S) and place[0] == "default" and not changes_access
-    if not path.startswith(T) or place != ("default", "acme") or "/keys" in path:
+    for_admins = "/keys" in path or path.endswith(("/reset", "/unfinished-runs"))
+    if not path.startswith(T) or place != ("default", "acme") or for_admins:
         return False
-    return method == "GET" or (kind == "operator" and path != T and not path.endswith("/reset"))
+    return method == "GET" or (kind == "operator" and path != T)
 
 
 def test_every_route_answers_every_kind_of_key_as_the_rules_say(world, acme):

@@ -47,9 +47,12 @@ class Deployment:
         return self.cloud.http.request(method, url, json=body, headers=headers)
 
     def call(self, method, path, body=None, *, scheduler="default"):
+        return self.answer(method, f"{scheduler}/tenants/{path}", body)
+
+    def answer(self, method, path, body=None):
         def answered():
             """503 means "try again", and a busy emulator causes it."""
-            reply = self.request(method, f"{scheduler}/tenants/{path}", body)
+            reply = self.request(method, path, body)
             return reply.status != 503 and reply
 
         reply = eventually(answered)

@@ -171,6 +171,33 @@ def test_a_jobs_own_log_line_names_its_scheduler_tenant_trigger_and_run(main):
     assert named == ["default", "initech", "once", run["id"]]
 
 
+def test_a_plan_reaches_its_tenants_and_its_job_keeps_to_a_shared_limit(main):
+    def ask(method, path, body=None):
+        return main.answer(method, f"default/{path}", body)
+
+    def put_plan(**triggers):
+        job = {"target": {"type": "python", "job": "greet"}, "shared_limits": ["db"]}
+        ask("PUT", "plans/pro", {"queue": "pooled", "jobs": {"query": job}, "triggers": triggers})
+
+    ask("PUT", "shared-limits/db", {"concurrency": 1})
+    put_plan(yearly={"job": "query", "schedule": {"every": "365d"}})
+    for tenant in (tenants := ("hooli", "umbrella")):
+        assert main.call("PUT", tenant, {"plan": "pro", "limits": {"concurrency": 0}})["plan"]
+        main.call("POST", f"{tenant}/triggers/yearly/run")
+    at = datetime.now(UTC).isoformat()
+    put_plan(once={"job": "query", "schedule": {"at": at}, "data": {"seconds": 2}})
+    eventually(lambda: ask("GET", "plans/pro")["rollout"]["state"] == "done")
+    for tenant in tenants:
+        (extra,) = main.call("GET", f"{tenant}/runs?trigger=yearly")["items"]
+        assert extra["reason"] == "trigger_deleted"
+        main.call("PATCH", tenant, {"limits": None})
+    eventually(
+        lambda: ask("GET", "plans/pro/triggers/once")["counts"]["succeeded"] == 2, within_s=120
+    )
+    runs = [main.call("GET", f"{tenant}/triggers/once")["last_run"] for tenant in tenants]
+    assert most_at_once(runs) == 1
+
+
 def test_the_functions_write_the_metrics_that_the_alarms_watch(cloud, main):
     def written():
         return {

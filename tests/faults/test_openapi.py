@@ -57,7 +57,11 @@ def names(tickgate, operation):
         key = acme.create_key("viewer")
     else:
         key = tickgate.client.create_key(all_schedulers="{scheduler}" not in operation.path)
+    tickgate.client.put_shared_limit("limit", concurrency=1)
+    tickgate.client.put_plan("plan", triggers={"trigger": TRIGGER | {"job": "work"}})
+    tickgate.client.tenant("member").onboard(plan="plan")
     named = {"jobs": "job", "calendars": "calendar", "triggers": "trigger"}
+    named |= {"plans": "plan", "shared-limits": "limit"}
     return named | {"schedulers": "default", "tenants": "acme", "runs": run.id, "keys": key.id}
 
 
@@ -65,6 +69,8 @@ SENSIBLE = {
     "job": ["job", "work"],
     "trigger": ["trigger"],
     "calendar": ["calendar"],
+    "plan": ["plan"],
+    "tenants": ["acme", "acme,member"],
     "cursor": [""],
     "timezone": ["Pacific/Kiritimati", "America/New_York"],
     "cron": ["* * * * * ?", "0 0 29 2 *", "H 2 L * *"],
@@ -87,7 +93,9 @@ ACCEPTED = {
     "triggers": {"items": [TRIGGER | {"name": "other"}]},
     "jobs/{name}": {"target": {"type": "python", "job": "work"}},
     "backfill": {"from": "2030-01-06T00:00:00Z", "to": "2030-01-07T00:00:00Z"},
+    "unfinished-runs": {"items": [{"id": "0" * 24, "job": "job", "at": "2030-01-08T00:00:00Z"}]},
     "runs": {"job": "job"},
+    "shared-limits/{name}": {"concurrency": 1},
     "preview": {"schedule": TRIGGER["schedule"]},
 }
 

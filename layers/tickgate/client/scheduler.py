@@ -1,7 +1,7 @@
 """The client of one scheduler."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, Unpack
@@ -59,6 +59,11 @@ class Client:
         """With `attention`, only those that have runs in line, or are not active themselves."""
         filters = {"prefix": prefix, "attention": attention or None, "plan": plan}
         return self._http.each(models.Tenant, f"{self._path}/tenants", **filters)
+
+    def holdings(self, tenants: Iterable[str], *, runs: bool = False) -> Iterator[models.Holdings]:
+        """All that these tenants have defined, in few requests."""
+        query = {"tenants": ",".join(tenants), "runs": runs or None}
+        return self._http.each(models.Holdings, f"{self._path}/holdings", **query)
 
     def schedulers(self) -> Iterator[models.Scheduler]:
         return self._http.each(models.Scheduler, "/v1/schedulers")

@@ -244,6 +244,17 @@ class TenantClient:
         filters = {"state": state, "trigger": trigger, "job": job, "since": since}
         return self._http.each(models.Run, f"{self._path}/runs", **filters)
 
+    def unfinished_runs(self) -> Iterator[models.UnfinishedRun]:
+        """Its direct runs that have yet to end, as `import_runs` takes them."""
+        return self._http.each(models.UnfinishedRun, f"{self._path}/unfinished-runs")
+
+    def import_runs(
+        self, runs: Iterable[Mapping[str, Any]], *, dry_run: bool = False
+    ) -> models.Imported:
+        """Up to 25 runs from another deployment. They keep their ids, so it is safe to repeat."""
+        body = {"items": list(runs), "dry_run": dry_run}
+        return self._ask(models.Imported, "POST", "unfinished-runs", body=body)
+
     def watch(self, run: RunLike, timeout: DurationLike | None = "5m") -> Iterator[models.Run]:
         """The run, each time that it is seen to differ, up to its end. Raises TimeoutError."""
         left_s = math.inf if timeout is None else parse_duration(timeout).total_seconds()

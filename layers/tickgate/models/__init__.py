@@ -1,6 +1,7 @@
 """The public resources. Each model serves validation, OpenAPI and the client alike."""
 
 from tickgate.models.envelopes import Page, Pause, PauseRequest, Problem, Stamp
+from tickgate.models.holdings import Holdings, Imported, RunImport, UnfinishedRun
 from tickgate.models.jobs import Declaration, DeclaredJob, JobOptions, JobSpec, Retry, StoredJob
 from tickgate.models.plans import (
     DryRun,
@@ -74,6 +75,8 @@ __all__ = [
     "DryRun",
     "Explanation",
     "Holder",
+    "Holdings",
+    "Imported",
     "JobOptions",
     "JobSpec",
     "KeySpec",
@@ -98,6 +101,7 @@ __all__ = [
     "RetryRequest",
     "Rollout",
     "Run",
+    "RunImport",
     "RunRequest",
     "RunRequests",
     "Scheduler",
@@ -115,6 +119,7 @@ __all__ = [
     "TenantSpec",
     "Trigger",
     "TriggerSpec",
+    "UnfinishedRun",
     "Usage",
     "Waiter",
 ]

@@ -1,5 +1,6 @@
 """Triggers: reading, editing, pausing, running now and deleting."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -23,6 +24,7 @@ from tickgate.models.fields import Name
 from tickgate.policy.timing import timetable_of, watch_again
 from tickgate.records import Count, Draft, Membership, Trigger, Unreadable
 from tickgate.schedules.previews import following
+from tickgate.store.failures import Throttled
 
 SCHEDULE_KINDS = {"cron", "every", "at", "rrule"}
 
@@ -169,7 +171,9 @@ def delete_trigger(call: Call, name: Name) -> None:
     unschedule(call, draft, trigger)
     commit_cancellations(call, draft)
     call.outwait_executors()
-    return cancel_the_rest(call, trigger)
+    with suppress(Throttled):  # It is deleted, so rounds cancel the rest as they come up.
+        cancel_the_rest(call, trigger)
+    return None
 
 
 @route("POST", f"{TRIGGER}/reset", Need.ADMIN, durable=True)
