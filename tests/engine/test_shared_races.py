@@ -201,6 +201,20 @@ def test_a_slot_whose_permit_was_taken_back_launches_nothing(world, db):
     assert peak(world.executions) == 1
 
 
+def test_a_slot_that_is_sent_again_as_it_loses_its_permit_does_not_keep_it(world, db):
+    world.holding = messages.Dispatch
+    enqueue(world, "a", query.bind(seconds=5), 2)
+    world.advance(1)
+    world.holding = (messages.Dispatch, messages.Wake)
+    world.advance("6m")
+    world.holding = messages.Dispatch
+    world.deliver(next(each for each in world.held if each.message.pk == DB))
+    world.advance(1)
+    world.release()
+    world.advance("2m")
+    assert (len(world.executions), peak(world.executions)) == (2, 1)
+
+
 def test_a_start_that_beats_the_audit_keeps_its_permit(world, db):
     world.holding = messages.Dispatch
     enqueue(world, "a", query.bind(seconds=30))

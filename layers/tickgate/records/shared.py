@@ -135,7 +135,11 @@ class Permit(Record):
 
     @property
     def entry(self) -> Entry | None:
-        return self._due(self.returned_at)
+        at = self.returned_at
+        if at and self.launched and self.kind == "start":
+            # It counts for a second at least, so one round may as well collect a second's worth.
+            at = (at + SECOND).replace(microsecond=0)
+        return self._due(at)
 
 
 @dataclass(kw_only=True)

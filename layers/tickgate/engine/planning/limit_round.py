@@ -1,19 +1,13 @@
 """One round for one shared limit: load, decide, commit in one transaction, and only then send."""
 
+from tickgate.base.times import SECOND
 from tickgate.engine.engine import Engine
 from tickgate.engine.planning import flood
-from tickgate.engine.planning.round import Continue, Done, Outcome, Retry, load, send_slots
-from tickgate.engine.shared import read_front, read_limit, read_shares
-from tickgate.engine.system import System
+from tickgate.engine.planning.limit_loading import load_limit, load_tenants
+from tickgate.engine.planning.round import Continue, Done, Outcome, Retry, send_slots
 from tickgate.policy import audit
-from tickgate.policy.admission import LAST_TURN
 from tickgate.policy.asking import needs_wakes
-from tickgate.policy.decide import RoundState
-from tickgate.policy.lines import Line
-from tickgate.policy.shared import permits
-from tickgate.policy.shared.decide import CLAIM, Gone, LimitRound, decide_for_limit, offers_for
-from tickgate.policy.shared.limit import Limit
-from tickgate.policy.state import Offer, related
+from tickgate.policy.shared.decide import CLAIM, decide_for_limit
 from tickgate.records import (
     Address,
     Ask,
@@ -21,23 +15,12 @@ from tickgate.records import (
     Key,
     LimitState,
     Permit,
-    Run,
-    Share,
     SharedLimit,
     Snapshot,
-    Tenant,
     Unreadable,
-    Wait,
 )
 from tickgate.records.messages import Wake
-from tickgate.records.shared import limit_at, limits_of
-
-ASKS = 25
-FRONT = 20
-"""Of each lane. A round serves fewer, but the index may still show some just served."""
-ALONE, PASSED_OVER = 1, 3
-"""After so many losses that no other round of the limit explains, one tenant's writes must be the
-cause. So the round serves only the first, and in the end passes it over."""
+from tickgate.records.shared import limit_at
 
 
 def limit_round(engine: Engine, wake: Wake) -> Outcome:
@@ -50,10 +33,10 @@ def limit_round(engine: Engine, wake: Wake) -> Outcome:
         found, now = items[own[0]], engine.clock.now()
         is_due = isinstance(found, LimitState) and found.look_at and found.look_at <= now
         return Continue(Wake(pk=wake.pk, at=now + audit.FRESH)) if is_due else Done()
-    state = _load(engine, scheduler, name, items)
+    state = load_limit(engine, scheduler, name, items)
     versions = " ".join(str(limit.state.version) for limit in (state.own, *state.others))
     stuck = wake.stuck if versions == wake.lost_on else 0
-    _load_tenants(engine, system, state, items, trouble=stuck + 2 * wake.failures)
+    load_tenants(engine, system, state, items, trouble=stuck + 2 * wake.failures)
 
     draft, after, served, more = decide_for_limit(state)
     if not engine.commit(draft):
@@ -68,7 +51,10 @@ def limit_round(engine: Engine, wake: Wake) -> Outcome:
     waits_ms = [each.after.tenant.lateness_ms or 0 for each in served if each.taken]
     engine.telemetry.shared_limit(after, waits_ms)
     if more or _has_been_called_for(engine, wake.pk):
-        return Continue(Wake(pk=wake.pk, at=after.now, paced_until=after.state.claimed_until))
+        # The partition must keep room for executors, whose finishes return its permits.
+        units = 2 * sum(key.pk == wake.pk for key in draft.keys)
+        at = after.now + units / flood.UNITS_PER_S * SECOND
+        return Continue(Wake(pk=wake.pk, at=at, paced_until=after.state.claimed_until))
     return Done()
 
 
@@ -95,107 +81,6 @@ def _claim(engine: Engine, wake: Wake, items: Snapshot, called_for: bool) -> boo
 
 def _has_been_called_for(engine: Engine, pk: str) -> bool:
     """By a wake that was dropped during the claim."""
-    returned = (isinstance(p, Permit) and p.returned_at for p in engine.store.each(Permit, pk))
-    return any(returned) or bool(engine.store.page(Ask, pk, limit=1).items)
-
-
-def _load(engine: Engine, scheduler: str, name: str, items: Snapshot) -> LimitRound:
-    own = read_limit(engine, scheduler, name, items)
-    state, pk, now = LimitRound(own), own.state.pk, own.now
-    page = engine.store.page(Ask, pk, limit=ASKS)
-    state.asks, state.more_asks = [_readable(ask, own) for ask in page.items], bool(page.next)
-    if now >= own.state.audited_at + audit.LEASE:
-        held = [permit for permit in own.permits.values() if not permit.returned_at]
-        state.audited = engine.store.read(map(permits.slot_of, held))
-    returned = permits.to_collect(own, state.audited or Snapshot())[: permits.MOST_COLLECTED]
-
-    names = {ask.name for ask in state.asks if ask.name != Ask.SETTINGS}
-    names |= {Share.name_for(permit.tenant, permit.lane) for permit in returned if permit.lane}
-    for lane in own.state.waiting:
-        front, horizon_s = read_front(engine, pk, lane, FRONT)
-        names.update(front)
-        if horizon_s is not None:
-            state.horizons[lane] = horizon_s
-    read_shares(engine, own, names)
-    if _has_lost_count(own):
-        state.recount = _recount(engine, own)
-
-    lanes = sorted(
-        {share.lane for share in own.shares.values()} | {n.partition("#")[2] for n in names}
-    )
-    others = dict.fromkeys(other for lane in lanes for other in limits_of(lane) if other != name)
-    state.others = [read_limit(engine, scheduler, other, items) for other in others]
-    return state
-
-
-def _readable(ask: Ask | Unreadable, limit: Limit) -> Ask:
-    if isinstance(ask, Ask):
-        return ask
-    return Ask(pk=ask.key.pk, name=ask.key.name, version=ask.version, at=limit.now)
-
-
-def _has_lost_count(limit: Limit) -> bool:
-    """A lane that is counted has long shown nobody, or something was damaged.
-
-    In either case nothing has been written for so long that every share is in view.
-    """
-    state, seen = limit.state, {share.lane for share in limit.shares.values() if share.in_line}
-    is_quiet = limit.now > max(state.counted_at, state.busy_at) + audit.SETTLED
-    return bool(is_quiet and state.waiting.keys() - seen) or permits.were_damaged(limit)
-
-
-def _recount(engine: Engine, limit: Limit) -> dict[str, int]:
-    lanes: dict[str, list[str]] = {}
-    for share in engine.store.each(Share, limit.state.pk):
-        if isinstance(share, Unreadable) or share.in_line:
-            lanes.setdefault(share.key.name.partition("#")[2], []).append(share.key.name)
-    read_shares(engine, limit, {name for names in lanes.values() for name in names[:FRONT]})
-    return {lane: len(names) for lane, names in lanes.items()}
-
-
-def _load_tenants(
-    engine: Engine, system: System, state: LimitRound, items: Snapshot, trouble: int
-) -> None:
-    offers = offers_for(state)
-    if trouble >= ALONE:
-        offers = dict(list(offers.items())[:1])
-    scheduler = Address.of(state.own.state.pk).scheduler
-    keys = {name: Tenant.key_for(Address(scheduler, name).pk) for name in offers}
-    engine.store.read(keys.values(), into=items)
-    tenants = [tenant for key in keys.values() if isinstance(tenant := items[key], Tenant)]
-    _read_heads(engine, items, tenants)
-    for other in state.others:
-        wanted = ((name, lane) for name in offers for lane in offers[name])
-        names = {Share.name_for(*each) for each in wanted if other.name in limits_of(each[1])}
-        read_shares(engine, other, names)
-    for name, key in keys.items():
-        tenant = items[key]
-        if isinstance(tenant, Unreadable) or trouble >= PASSED_OVER:
-            state.tenants[name] = None
-        elif isinstance(tenant, Tenant) and not tenant.deleting:
-            state.tenants[name] = _tenant_state(engine, system, tenant, items, offers[name])
-        else:
-            state.tenants[name] = Gone(key, tenant)
-
-
-def _read_heads(engine: Engine, items: Snapshot, tenants: list[Tenant]) -> None:
-    """The run at the head of a lane is most likely all that its tenant's round will want."""
-    heads = [
-        (Wait.key_for(t.pk, f"{line}#{turn}"), Run.key_for(t.pk, turn.partition("#")[2]))
-        for t in tenants
-        for line, turn in list(t.heads.items())[:2]
-        if Line.named(line).lane and turn != LAST_TURN
-    ]
-    engine.store.read((key for pair in heads for key in pair), into=items)
-    runs = [run for _, key in heads if isinstance(run := items[key], Run)]
-    engine.store.read((key for each in (*tenants, *runs) for key in related(each)), into=items)
-
-
-def _tenant_state(
-    engine: Engine, system: System, tenant: Tenant, items: Snapshot, offers: dict[str, Offer]
-) -> RoundState:
-    own = Snapshot({key: item for key, item in items.items() if key.pk == tenant.pk})
-    now, pause = engine.clock.now(), system.pause_over(tenant)
-    state = RoundState(now, tenant, own, system.catalogue, pause, offers=offers)
-    load(engine, Wake(pk=tenant.pk, at=now), system, state)
-    return state
+    entries = [each.entry for each in engine.store.each(Permit, pk) if isinstance(each, Permit)]
+    returned = any(entry.at <= engine.clock.now() for entry in entries if entry)
+    return returned or bool(engine.store.page(Ask, pk, limit=1).items)

@@ -66,7 +66,7 @@ def decide_for_limit(before: LimitRound) -> LimitDecision:
 class _Deciding:
     def __init__(self, before: LimitRound, draft: Draft) -> None:
         self.before, self.draft, self.own = before, draft, before.own.copy()
-        usable = (other.copy() for other in before.others if other.state.permits == other.digest)
+        usable = (other.copy() for other in before.others if permits.are_beyond_doubt(other))
         self.limits = {limit.name: limit for limit in (self.own, *usable)}
         self.turns = Turns(self.own, self.limits, before.horizons)
         self.touched = {self.own.name: self.own}
@@ -85,6 +85,9 @@ class _Deciding:
         self.turns.admit_to_line(draft, asks := list(draft.steps(before.asks)))
         refiled = own.room > 0 and self.turns.refile(draft)
         self.unfinished = refiled or not collected or before.more_asks or asks != before.asks
+        if not draft.keys.isdisjoint(before.audited or ()):
+            self.unfinished = True  # It writes or checks a slot, as that tenant's own round might.
+            return {}
         return {tenant: self._offers(lanes) for tenant, lanes in self.turns.allot(refiled).items()}
 
     def _offers(self, lanes: Counter[str]) -> dict[str, Offer]:
@@ -129,6 +132,7 @@ class _Deciding:
                 own.place(draft, share, in_line=False)
                 draft.delete(share)
             else:  # It keeps its place, and is tried less and less often.
+                share.since = own.now if share.rests_until == EPOCH else share.since
                 share.rests_until = own.now + min(max(own.now - share.since, SECOND), MINUTE)
                 own.charge(share, own.unit_s)
                 own.place(draft, share, in_line=True)

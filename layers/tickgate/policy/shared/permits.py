@@ -31,6 +31,11 @@ def are_all_known(limit: Limit) -> bool:
     return False
 
 
+def are_beyond_doubt(limit: Limit) -> bool:
+    """Another limit's round may then add to them. Only its own round ends a doubt."""
+    return limit.state.permits == limit.digest and not limit.state.doubted_at
+
+
 def were_damaged(limit: Limit) -> bool:
     """A read may show half of a transaction. If the permits still differ from their digest once
     any such must have passed, they themselves are the truth."""
