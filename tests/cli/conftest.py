@@ -4,6 +4,7 @@ import shlex
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from threading import RLock
 
 import pytest
 
@@ -75,11 +76,12 @@ def cli(shell, tickgate, monkeypatch):
     """The same, over the kit. `cli.writes` lists the requests that could have changed anything."""
 
     def send(method, target, headers, body):
-        if method != "GET" and b'"dry_run":true' not in (body or b""):
-            shell.writes.append(f"{method} {target}")
-        return tickgate.send(method, target, headers, body)
+        rehearsal = b'"dry_run":true' in (body or b"") or "/dry-run" in target
+        (shell.reads if method == "GET" or rehearsal else shell.writes).append(f"{method} {target}")
+        with one_at_a_time:  # The kit is not for threads.
+            return tickgate.send(method, target, headers, body)
 
-    shell.writes, clock = [], Clock()
+    shell.reads, shell.writes, clock, one_at_a_time = [], [], Clock(), RLock()
     clock.now, clock.sleep = tickgate.clock.now, tickgate.advance
     tickgate.use(jobs)
     monkeypatch.setenv("TICKGATE_KEY", ADMIN_KEY)
@@ -93,6 +95,20 @@ def cli(shell, tickgate, monkeypatch):
 @pytest.fixture
 def acme(cli, tickgate):
     return tickgate.client.tenant("acme")
+
+
+@pytest.fixture
+def silo(cli, tickgate):
+    """Another scheduler stands in for another deployment."""
+    tickgate.client.scheduler("silo").create()
+
+    def move(status=0):
+        exported = cli("export acme -o acme.yaml")
+        return exported.err + cli("apply acme.yaml --scheduler silo", status).err
+
+    move.client = tickgate.client.scheduler("silo")
+    move.acme = lambda: move.client.tenant("acme")
+    return move
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def test_tenants_may_be_called_no_and_007(cli, save):
         ("concurrency: 4", "triggers: 1", "16: limits.triggers is 1"),
         ("often:", "weekly:", "22: 'weekly' is on line 17 already"),
         ("globex:", "glo bex:", "25: name: expected 1 to 64"),
-        ("tenants:", "tenant:", "2: expected `tenants:` at the top of the file; did you mean"),
+        ("tenants:", "tenant:", "2: expected `tenants:`, `plans:` or `shared_limits:` at the top"),
     ],
 )
 def test_a_fault_anywhere_is_given_its_line_and_nothing_is_written(

@@ -1,21 +1,6 @@
 from pathlib import Path
 
-import pytest
-
 from tickgate import At, Cron, Every, RRule
-
-
-@pytest.fixture
-def silo(cli, tickgate):
-    """Another scheduler stands in for another deployment."""
-    tickgate.client.scheduler("silo").create()
-
-    def move(status=0):
-        exported = cli("export acme -o acme.yaml")
-        return exported.err + cli("apply acme.yaml --scheduler silo", status).err
-
-    move.acme = lambda: tickgate.client.scheduler("silo").tenant("acme")
-    return move
 
 
 def test_an_export_applies_unchanged_here_and_is_the_same_from_there(cli, save, sample, silo):
@@ -69,8 +54,8 @@ def test_a_one_shot_that_has_fired_does_not_fire_again_after_a_move(acme, silo, 
 def test_a_move_keeps_pauses_and_says_what_it_leaves_behind(acme, silo, tickgate):
     acme.schedule("hourly", "anything", Cron("H * * * *"))
     acme.schedule("off", "anything", Every("1d"), paused=True)
-    acme.enqueue("anything", delay="9d")
     acme.pause("moving")
+    acme.run_now("hourly")
     tickgate.advance("2h")
 
     notes = silo()
@@ -99,3 +84,26 @@ def test_a_transient_scheduler_exports_and_applies(cli):
     cli("export --scheduler timers -o f.yaml")
 
     assert "1 unchanged" in cli("apply f.yaml --scheduler timers").out
+
+
+def test_an_export_puts_back_the_settings_as_they_were(cli, acme):
+    acme.update(weight=4)
+    cli("shared-limits put db --concurrency 5")
+    cli("export -o f.yaml")
+    acme.update(weight=9, timezone="Asia/Tokyo", limits={"concurrency": 1})
+    cli("shared-limits put db --rate 1/h")
+
+    assert "2 updated" in cli("apply f.yaml").out
+    assert acme.get().overrides == {"queue": "pooled", "weight": 4}
+    assert cli("shared-limits show db --json").json["concurrency"] == 5
+
+
+def test_a_tenants_key_exports_what_it_may_read(cli, acme, monkeypatch):
+    cli("shared-limits put db --concurrency 5")
+    acme.schedule("t", "anything", Every("1h"))
+    acme.enqueue("anything", delay="1h"), acme.pause()
+    monkeypatch.setenv("TICKGATE_KEY", acme.create_key("operator").key)
+
+    assert "leaves behind 1 unfinished run" in cli("export acme -o f.yaml").err
+    assert "shared_limits" not in Path("f.yaml").read_text("utf-8")
+    assert "2 unchanged" in cli("apply f.yaml --prune").out

@@ -74,3 +74,33 @@ def test_debounced_calls_give_one_run_with_the_last_data(cli, acme):
 
     assert [run.data for run in acme.runs()] == [{"n": 2}]
     assert "--wait" in cli("runs enqueue acme anything --debounce doc", 2).err
+
+
+def test_a_file_creates_changes_and_prunes_shared_limits(cli, save, tickgate):
+    cli("apply " + save("shared_limits:\n  db: {concurrency: 5}\n  old: {concurrency: 1}"))
+    save("shared_limits:\n  db: {concurrency: 8}\n  api: {rate: {count: 9, per: 1m}}")
+    cli.writes.clear()
+
+    assert cli("apply f.yaml --prune --dry-run").out.splitlines()[:4] == [
+        "~ shared limit db",
+        "    concurrency: 5 -> 8",
+        "+ shared limit api",
+        "- shared limit old",
+    ]
+    assert cli.writes == []
+    cli("apply f.yaml --prune -y")
+    cli(f"apply {save('tenants: {}')} --prune -y")
+    limits = tickgate.client.shared_limits()
+    assert {each.name: each.concurrency for each in limits} == {"api": None, "db": 8}
+
+
+def test_prune_keeps_a_limit_that_runs_depend_on(cli, contended, save):
+    assert "it is in use" in cli(f"apply {save('shared_limits: {}')} --prune -y").err
+    assert cli("shared-limits show db")
+
+
+def test_a_tenants_key_cannot_apply_a_shared_limit(cli, acme, save, monkeypatch):
+    monkeypatch.setenv("TICKGATE_KEY", acme.create_key("operator").key)
+    save("tenants: {}\nshared_limits:\n  db: {concurrency: 5}")
+
+    assert "f.yaml:2: shared_limits: this needs an admin's key" in cli("apply f.yaml", 1).err

@@ -18,6 +18,7 @@ COMMANDS = {
     "jobs": ("jobs", "List declared jobs, and store tenants' own."),
     "calendars": ("calendars", "Keep the times when triggers must not fire."),
     "tenants": ("tenants", "Onboard, limit, pause and erase tenants."),
+    "plans": ("plans", "Define settings and triggers once, for many tenants."),
     "shared-limits": ("shared_limits", "Limit what all tenants use together."),
     "keys": ("keys", "Mint and revoke API keys."),
     "schedulers": ("schedulers", "Create and pause schedulers."),

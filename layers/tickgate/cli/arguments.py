@@ -101,17 +101,24 @@ trigger_names = _completing(
     lambda client, tenant, start: (each.name for each in client.tenant(tenant).triggers(start))
 )
 _run_ids = _completing(lambda client, tenant, _: (each.id for each in client.tenant(tenant).runs()))
+plan_names = _completing(lambda client, *_: (each.name for each in client.plans()))
 _limit_names = _completing(lambda client, *_: (each.name for each in client.shared_limits()))
 
 Tenant = Annotated[str, Argument(metavar="TENANT", autocompletion=tenant_ids)]
 AnyTenant = Annotated[str | None, Argument(metavar="TENANT", autocompletion=tenant_ids)]
 Trigger = Annotated[str, Argument(metavar="TRIGGER", autocompletion=trigger_names)]
 Run = Annotated[str, Argument(metavar="RUN", autocompletion=_run_ids)]
+Plan = Annotated[str, Argument(metavar="PLAN", autocompletion=plan_names)]
 SharedLimit = Annotated[str, Argument(metavar="NAME", autocompletion=_limit_names)]
 Name = Annotated[str, Argument(metavar="NAME")]
 
 Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to the screen.")
+]
+File = Annotated[str, Argument(metavar="FILE", help="YAML, or - for standard input.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Check and show, but write nothing.")]
+Wait = Annotated[
+    bool, Option("--wait", help="Wait for plans to reach their tenants; exit 1 if some fail.")
 ]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Shown to whoever asks why.")]

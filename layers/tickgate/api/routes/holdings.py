@@ -22,6 +22,7 @@ from tickgate.api.operations.paging import (
 from tickgate.api.operations.presenting import present_triggers
 from tickgate.api.operations.submitting import requested_run, submit
 from tickgate.api.operations.tenants import present_tenant
+from tickgate.base.times import EPOCH
 from tickgate.errors import Invalid
 from tickgate.models.fields import Id
 from tickgate.models.holdings import (
@@ -120,11 +121,13 @@ def _holdings(call: Call, runs: bool) -> tuple[Holdings, int]:
 
 def _read(call: Call, kinds: list[type[Record]]) -> tuple[list[Record | Unreadable], bool]:
     """The records of these kinds, and whether those are all."""
-    found, reached = call.store.span(kinds, call.pk, FIRST_READ)
-    for kind in kinds if reached else ():
-        stem, _, name = (reached or "").partition("#")
-        if stem <= kind.KIND:
-            after = name if stem == kind.KIND else None
+    # Its runs sort between its jobs and its triggers, so one read takes both only if it has none.
+    first = kinds if call.tenant.busy_at == EPOCH else [Calendar, Job]
+    found, reached = call.store.span(first, call.pk, FIRST_READ)
+    stem, _, name = (reached or "").partition("#")
+    for kind in kinds:
+        if kind not in first or (reached and stem <= kind.KIND):
+            after = name if kind in first and stem == kind.KIND else None
             page = call.store.page(kind, call.pk, after=after, limit=MOST_OF_A_KIND)
             found += page.items
             if page.next:

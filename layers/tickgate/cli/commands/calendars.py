@@ -7,6 +7,7 @@ from typer import Option, Typer
 
 from tickgate import models
 from tickgate.cli.arguments import Name, Tenant, Yes
+from tickgate.cli.output import views
 from tickgate.cli.output.layout import facts, plain, table, who
 from tickgate.cli.session import Session, command
 
@@ -20,6 +21,7 @@ def _times(calendar: models.Calendar) -> str | None:
 def _facts(calendar: models.Calendar) -> RenderableType:
     return facts(
         calendar=plain(calendar.name, "bold"),
+        plan=views.plan_of(calendar),
         dates=", ".join(map(str, calendar.dates)),
         times=_times(calendar),
         changed=f"by {who(calendar.changed)}",
@@ -30,8 +32,8 @@ def _facts(calendar: models.Calendar) -> RenderableType:
 def list_calendars(session: Session, tenant: Tenant) -> None:
     """List a tenant's calendars."""
     calendars = list(session.client.tenant(tenant).calendars())
-    rows = [(each.name, len(each.dates), _times(each)) for each in calendars]
-    session.show(calendars, lambda: table("calendar|dates|times~", rows, "No calendars."))
+    rows = [(each.name, len(each.dates), _times(each), views.plan_of(each)) for each in calendars]
+    session.show(calendars, lambda: table("calendar|dates|times~|plan", rows, "No calendars."))
 
 
 @command(app, "show")
@@ -56,6 +58,13 @@ def put(
     """Create a calendar, or replace it whole."""
     calendar = session.client.tenant(tenant).put_calendar(name, dates=date or (), cron=cron)
     session.show(calendar, lambda: _facts(calendar))
+
+
+@command(app, "reset")
+def reset(session: Session, tenant: Tenant, name: Name) -> None:
+    """Make a detached calendar its plan's again."""
+    found = session.client.tenant(tenant).reset_calendar(name)
+    session.show(found, lambda: _facts(found))
 
 
 @command(app, "delete")

@@ -60,6 +60,6 @@ def import_file(
     if not conversion.triggers:
         raise Refused(*conversion.notes, f"{source.name}: there is no schedule to import")
     sections = given(jobs=conversion.jobs or None, triggers=conversion.triggers)
-    deliver(session, {tenant: sections}, conversion.notes, output)
+    deliver(session, {"tenants": {tenant: sections}}, conversion.notes, output)
     if conversion.left_out:
         raise session.fail(f"{counted(conversion.left_out, 'schedule')} had to be left out")

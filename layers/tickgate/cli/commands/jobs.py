@@ -1,7 +1,6 @@
 """`tickgate jobs`."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from datetime import timedelta
 from typing import Annotated, Any
@@ -11,7 +10,9 @@ from typer import Argument, Option, Typer
 
 from tickgate import models
 from tickgate.cli.arguments import AnyTenant, Data, Name, Tenant, Yes, duration, json_object, named
+from tickgate.cli.files.holdings import raw_holdings
 from tickgate.cli.misfits import misfits
+from tickgate.cli.output import views
 from tickgate.cli.output.layout import facts, plain, table, who
 from tickgate.cli.session import Session, command
 from tickgate.client.transport import given
@@ -40,6 +41,7 @@ def _arguments(job: models.DeclaredJob) -> str:
 def _facts(job: models.StoredJob) -> RenderableType:
     return facts(
         job=plain(job.name, "bold"),
+        plan=views.plan_of(job),
         target=job.target.model_dump(mode="json", exclude_none=True),
         data=job.data,
         retry=f"{job.retry.attempts} attempts, the second after {plain(job.retry.delay)}",
@@ -62,9 +64,9 @@ def list_jobs(session: Session, tenant: AnyTenant = None) -> None:
         session.show(declared, lambda: table(f"job|aliases|data~|{OPTIONS}", rows, none))
     else:
         stored = list(session.client.tenant(tenant).jobs())
-        rows = [(job.name, job.target.type, *_options(job)) for job in stored]
+        rows = [(job.name, job.target.type, *_options(job), views.plan_of(job)) for job in stored]
         none = "No stored jobs. Without a tenant, this lists those declared in code."
-        session.show(stored, lambda: table(f"job|target|{OPTIONS}", rows, none))
+        session.show(stored, lambda: table(f"job|target|{OPTIONS}|plan", rows, none))
 
 
 @command(app, "check")
@@ -83,9 +85,9 @@ def check(
     session.notes([not_included(*each) for each in sorted(code.left_out().items())])
     client, declared = session.client, by_every_name(code.describe())
     ids = [tenant["id"] for tenant in client.raw("tenants")]
-    with ThreadPoolExecutor(8) as threads:
-        lists = threads.map(lambda id: list(misfits(client, id, declared, runs)), ids)
-        found = [each for some in session.gather("Checking", lists, len(ids)) for each in some]
+    lists = (list(misfits(each, declared)) for each in raw_holdings(client, ids, runs))
+    found = [each for some in session.gather("Checking", lists, len(ids)) for each in some]
+    found.sort(key=lambda misfit: misfit.tenant)
     none = "This code can run every trigger" + " and unfinished run" * runs + "."
     shown = [each._asdict() for each in found]
     session.show(shown, lambda: table("tenant|kind|name|problem~", found, none))
@@ -132,6 +134,13 @@ def put(
     )
     job = session.client.tenant(tenant).put_job(name, target, **options)
     session.show(job, lambda: _facts(job))
+
+
+@command(app, "reset")
+def reset(session: Session, tenant: Tenant, name: Name) -> None:
+    """Make a detached job its plan's again."""
+    found = session.client.tenant(tenant).reset_job(name)
+    session.show(found, lambda: _facts(found))
 
 
 @command(app, "delete")

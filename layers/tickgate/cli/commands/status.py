@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from typer import Typer
 
 from tickgate.base.times import HOUR
+from tickgate.cli.files.holdings import if_offered
 from tickgate.cli.output import views
 from tickgate.cli.output.layout import counted, facts, pause_of, plain, state, when
 from tickgate.cli.session import Session, command
@@ -35,7 +36,7 @@ def status(session: Session) -> None:
     held.sort(key=lambda tenant: -(tenant.usage.oldest_wait or 0))
     durable = scheduler.store == "durable"
     failures = list(islice(client.failures(now - HOUR), SHOWN)) if durable else []
-    limits = client.shared_limits() if durable else ()
+    limits = if_offered(client.shared_limits()) or ()
     contended = [limit for limit in limits if limit.usage.waiting_tenants]
     totals = {
         "tenants": scheduler.tenants,

@@ -21,6 +21,10 @@ def _count(help: str) -> Any:
     return Option(metavar="N", help=help)
 
 
+def _plan(help: str) -> Any:
+    return Option("--plan", metavar="PLAN", autocompletion=takes.plan_names, help=help)
+
+
 def _patterns(what: str) -> Any:
     return Option(metavar="PATTERN", help=f"The {what} that its own keys may use. Repeatable.")
 
@@ -32,10 +36,11 @@ def list_tenants(
     attention: Annotated[
         bool, Option("--attention", help="Only those with runs in line, or that are not active.")
     ] = False,
+    plan: Annotated[str | None, _plan("Only those on this plan.")] = None,
     limit: Limit = None,
 ) -> None:
     """List tenants, with their load."""
-    found = session.client.tenants(prefix, attention=attention)
+    found = session.client.tenants(prefix, attention=attention, plan=plan)
     with session.listing("tenants", found, limit) as tenants:
         session.show(tenants, lambda: views.tenant_table(tenants))
 
@@ -51,6 +56,7 @@ def show(session: Session, tenant: Tenant) -> None:
 def write(
     session: Session,
     tenant: Tenant,
+    plan: Annotated[str | None, _plan("Its plan. The other settings override the plan's.")] = None,
     concurrency: Annotated[int | None, _count("Attempts in flight at once.")] = None,
     rate: takes.Rate = None,
     group: Annotated[
@@ -67,7 +73,7 @@ def write(
     allow_target: Annotated[list[str] | None, _patterns("targets")] = None,
     clear: Annotated[
         list[str] | None,
-        named("On update, reset limits, allow, weight, queue or timezone. Repeatable."),
+        named("On update, drop the plan, or a setting like limits or limits.rate. Repeatable."),
     ] = None,
 ) -> None:
     limits = given(
@@ -79,20 +85,33 @@ def write(
     ) | ({} if rate is None else {"rate": takes.rate_of(rate)})
     allow = given(jobs=allow_job, targets=allow_target)
     settings = given(
-        limits=limits or None, allow=allow or None, weight=weight, queue=queue, timezone=timezone
+        plan=plan,
+        limits=limits or None,
+        allow=allow or None,
+        weight=weight,
+        queue=queue,
+        timezone=timezone,
     )
     client = session.client.tenant(tenant)
     if session.verb == "update":
-        if both := sorted(settings.keys() & set(clear or ())):
-            raise BadParameter(f"{both[0]} is also being set", param_hint="--clear")
-        cleared: dict[str, Any] = dict.fromkeys(clear or ())
-        written = client.update(**cleared, **settings)
+        for path in clear or ():
+            _clear(settings, path)
+        written = client.update(**settings)
     else:
         try:
             written = client.onboard(etag=ABSENT, **settings)
         except PreconditionFailed:
             raise session.fail(f"tenant {tenant} exists; use `tickgate tenants update`") from None
     session.show(written, lambda: views.tenant_facts(written))
+
+
+def _clear(patch: dict[str, Any], path: str) -> None:
+    *parents, name = path.split(".", 2)
+    for parent in parents:
+        if not isinstance(patch := patch.setdefault(parent, {}), dict):
+            raise BadParameter(f"{parent} is also being set or cleared", param_hint="--clear")
+    if patch.setdefault(name, None) is not None:
+        raise BadParameter(f"{path} is also being set", param_hint="--clear")
 
 
 def _group(text: str) -> tuple[str, int | None]:

@@ -11,6 +11,7 @@ from tickgate import models
 from tickgate.cli import arguments as takes
 from tickgate.cli.arguments import Tenant, Trigger, duration, instant, named, past
 from tickgate.cli.following import report
+from tickgate.cli.output import views
 from tickgate.cli.output.layout import (
     counted,
     facts,
@@ -39,7 +40,7 @@ All = Annotated[bool, Option("--all", help="Every trigger of the tenant.")]
 
 def _row(trigger: models.Trigger | models.BrokenTrigger, now: datetime) -> tuple[object, ...]:
     if isinstance(trigger, models.BrokenTrigger):
-        return trigger.name, state("error"), None, trigger.error, None, None
+        return trigger.name, state("error"), None, trigger.error, None, None, None
     return (
         trigger.name,
         state(trigger.state),
@@ -47,6 +48,7 @@ def _row(trigger: models.Trigger | models.BrokenTrigger, now: datetime) -> tuple
         trigger.error or trigger.description,
         relative(trigger.next_fire_at, now),
         state(trigger.last_run.state) if trigger.last_run else None,
+        views.plan_of(trigger),
     )
 
 
@@ -57,6 +59,7 @@ def _facts(trigger: models.Trigger, now: datetime) -> RenderableType:
         state=state(trigger.state),
         error=trigger.error,
         paused=pause_of(trigger.pause),
+        plan=views.plan_of(trigger),
         job=trigger.job,
         data=trigger.data,
         schedule=trigger.description,
@@ -79,7 +82,7 @@ def list_triggers(
     session: Session, tenant: Tenant, prefix: takes.Prefix = None, limit: takes.Limit = None
 ) -> None:
     """List a tenant's triggers."""
-    headers = "trigger~|state|job~|schedule~|next|last run"
+    headers = "trigger~|state|job~|schedule~|next|last run|plan~"
     found = session.client.tenant(tenant).triggers(prefix)
     with session.listing("triggers", found, limit) as triggers:
         rows = (_row(trigger, session.clock.now()) for trigger in triggers)
@@ -161,6 +164,9 @@ def write(
         except PreconditionFailed:
             raise session.fail(f"{trigger} exists; use `tickgate triggers update`") from None
     session.show(written, lambda: _facts(written, session.clock.now()))
+    if written.detached:
+        undo = f"tickgate triggers reset {tenant} {trigger}"
+        session.note(f"it no longer follows plan {written.plan}; to undo that: {undo}")
 
 
 @command(app, "pause")
@@ -224,6 +230,13 @@ def backfill(
     made = session.client.tenant(tenant).backfill(trigger, start, end or session.clock.now())
     had = counted(made.existing, "occurrence")
     session.done(made, f"Made {counted(made.created, 'run')}; {had} had one already.")
+
+
+@command(app, "reset")
+def reset(session: Session, tenant: Tenant, trigger: Trigger) -> None:
+    """Make a detached trigger its plan's again."""
+    found = session.client.tenant(tenant).reset_trigger(trigger)
+    session.show(found, lambda: _facts(found, session.clock.now()))
 
 
 @command(app, "delete")

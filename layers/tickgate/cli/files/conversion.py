@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from tickgate import models
 from tickgate.base.validation import word
-from tickgate.cli.files.document import TriggerDefinition
-from tickgate.cli.files.holdings import fields_of
+from tickgate.cli.files.definitions import fields_of
+from tickgate.cli.files.document import TriggerDefinition, timetable_of
 from tickgate.cli.files.source import Source
 from tickgate.schedules.errors import ScheduleError
 
@@ -46,7 +46,7 @@ class Conversion:
         policies = {"misfire": "skip", "overlap": "allow", "paused": True}
         try:
             spec = TriggerDefinition.model_validate(trigger | policies)
-            ended = spec.timetable("UTC", self.now).next_after(self.now) is None
+            ended = timetable_of(spec, "UTC", self.now).next_after(self.now) is None
             stored = job and models.JobSpec.model_validate(job)
         except ValidationError as error:
             self.leave_out(line, f"{name}: {word(error.errors()[0])}")

@@ -1,75 +1,97 @@
-"""What a tenant has now, in the terms that a file uses."""
+"""What tenants have now, read many at a time."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from tickgate import models
-from tickgate.base.validation import Model
-from tickgate.cli.session import Session
-from tickgate.errors import Invalid, NotFound
-from tickgate.schedules.rrule.syntax import parse_rule
-from tickgate.schedules.specs import Cron, Every, RRule
-from tickgate.schedules.timetable import Timetable
+from tickgate.base.validation import FROM_TICKGATE
+from tickgate.cli.concurrency import batches, concurrently
+from tickgate.client import Client
+from tickgate.client.transport import segment
+from tickgate.errors import NotFound, TickgateError
+from tickgate.models.holdings import TENANTS_PER_REQUEST, Holdings, UnfinishedRun
 
 T = TypeVar("T")
+Json = dict[str, Any]
+
+_NOT_OFFERED = ("forbidden", "needs_durable", "route_not_found")
 
 
 @dataclass
-class Holdings:
-    tenant: models.Tenant | None = None
-    calendars: dict[str, models.Calendar] = field(default_factory=dict)
-    jobs: dict[str, models.StoredJob] = field(default_factory=dict)
-    triggers: dict[str, models.Trigger | models.BrokenTrigger] = field(default_factory=dict)
+class Held:
+    """A tenant's holdings, by name."""
+
+    id: str
+    tenant: models.Tenant | None
+    calendars: dict[str, models.Calendar]
+    jobs: dict[str, models.StoredJob]
+    triggers: dict[str, models.Trigger | models.BrokenTrigger]
+    runs: list[UnfinishedRun]
+    known_runs: set[str] = field(default_factory=set)
+    """Those of a file's runs that it has already, in whatever state."""
 
 
-def holdings_of(session: Session, tenant: models.Tenant) -> Holdings:
-    client, count = session.client.tenant(tenant.id), tenant.usage.triggers
-    triggers = session.gather("Reading triggers", _if_durable(client.triggers()), count)
-    return Holdings(
-        tenant,
-        {calendar.name: calendar for calendar in _if_durable(client.calendars())},
-        {job.name: job for job in client.jobs()},
-        {trigger.name: trigger for trigger in triggers},
-    )
-
-
-def holdings_if_any(session: Session, id: str) -> Holdings:
+def if_offered(items: Iterator[T]) -> list[T] | None:
+    """None if the list is not for this key, for a transient scheduler, or in that release."""
     try:
-        return holdings_of(session, session.client.tenant(id).get())
+        return list(items)
+    except TickgateError as error:
+        if error.code not in _NOT_OFFERED:
+            raise
+        return None
+
+
+def read_held(client: Client, ids: Sequence[str], runs: bool = False) -> Iterator[Held]:
+    """In any order."""
+    for raw in raw_holdings(client, ids, runs):
+        if "tenant" not in raw:
+            raw["tenant"] = client.tenant(raw["id"]).get()
+        found = Holdings.model_validate(raw, context=FROM_TICKGATE)
+        yield Held(
+            found.id,
+            found.tenant,
+            {calendar.name: calendar for calendar in found.calendars},
+            {job.name: job for job in found.jobs},
+            {trigger.name: trigger for trigger in found.triggers},
+            found.runs,
+        )
+
+
+def raw_holdings(client: Client, ids: Sequence[str], runs: bool) -> Iterator[Json]:
+    """As plain JSON, since the deployment may be of an older release than the client."""
+
+    def together(some: Sequence[str]) -> list[Json]:
+        found = if_offered(client.raw("holdings", tenants=",".join(some), runs=runs or None))
+        return found or [{"id": id, "complete": False} for id in some]
+
+    unread = []
+    for each in concurrently(together, batches(ids, TENANTS_PER_REQUEST)):
+        if each["complete"]:
+            yield each
+        else:
+            unread.append(each)
+    yield from concurrently(partial(_from_lists, client, runs), unread)
+
+
+def _from_lists(client: Client, runs: bool, known: Json) -> list[Json]:
+    def listed(what: str) -> list[Json] | None:
+        return if_offered(client.raw(f"tenants/{segment(known['id'])}/{what}"))
+
+    try:
+        # Every key and scheduler has this list, so a refusal of it is an error.
+        found = known | {"jobs": list(client.raw(f"tenants/{segment(known['id'])}/jobs"))}
+        found |= {what: listed(what) or [] for what in ("calendars", "triggers")}
+        found["runs"] = listed("unfinished-runs") if runs else []
+        if found["runs"] is None:
+            found["runs"] = [
+                run | {"at": run["scheduled_for"], "movable": False}
+                for run in listed("runs") or ()
+                if not run["finished_at"]
+            ]
     except NotFound as error:
         if error.code != "tenant_not_found":
             raise
-        return Holdings()
-
-
-def _if_durable(items: Iterator[T]) -> Iterator[T]:
-    try:
-        yield from items
-    except Invalid as error:
-        if error.code != "needs_durable":
-            raise
-
-
-def fields_of(kind: type[Model], value: Model, **how: bool) -> dict[str, Any]:
-    """Those that `kind` has, as JSON."""
-    return value.model_dump(mode="json", include=set(kind.model_fields), **how)  # type: ignore[arg-type]
-
-
-def implied_start(trigger: models.Trigger, zone: str) -> datetime | None:
-    """For a schedule that counts from its saving: the `start_at` that gives the same times."""
-    if trigger.start_at or not trigger.description:
-        return None
-    schedule = trigger.schedule
-    counts_from_creation = (
-        isinstance(schedule, Every)
-        or (isinstance(schedule, Cron) and re.match(r"(?i)\s*rate", schedule.cron))
-        or (isinstance(schedule, RRule) and not parse_rule(schedule.rrule, schedule.timezone).start)
-    )
-    if not counts_from_creation:
-        return None
-    origin = trigger.schedule_saved_at if isinstance(schedule, RRule) else trigger.created_at
-    first = Timetable(schedule, created_at=origin, zone=zone, end_at=trigger.end_at)
-    return first.next_after(origin)
+        return [Holdings(id=known["id"]).model_dump()]
+    return [found]

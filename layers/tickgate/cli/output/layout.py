@@ -21,6 +21,7 @@ _COLOURS = {
     "dim": "finished cancelled",
 }
 _STYLES = {word: style for style, words in _COLOURS.items() for word in words.split()}
+NAMES_SHOWN = 5
 LONG = 500
 """A table with more rows is only padded: fitting it to the terminal would take seconds."""
 
@@ -56,6 +57,10 @@ def clipped(text: str) -> Text:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMES_SHOWN]) + ", ..." * (len(names) > NAMES_SHOWN)
 
 
 def roughly(span: timedelta) -> str:

@@ -38,24 +38,37 @@ def rate_in_words(rate: models.Rate | None) -> str | None:
     return f"{rate.count} per {plain(rate.per)}" if rate else None
 
 
+def settings_of(spec: models.TenantSpec) -> dict[str, object]:
+    """Those that a tenant and a plan show alike."""
+    return {
+        "rate_limit": rate_in_words(spec.limits.rate),
+        "weight": spec.weight,
+        "groups": spec.limits.groups,
+        "backlog": f"at most {spec.limits.backlog:,}",
+        "min_interval": spec.limits.min_interval,
+        "time_zone": spec.timezone,
+        "allowed_jobs": ", ".join(spec.allow.jobs),
+        "allowed_targets": ", ".join(spec.allow.targets),
+    }
+
+
+def plan_of(definition: models.Trigger | models.StoredJob | models.Calendar) -> str | None:
+    return definition.plan and definition.plan + ", detached" * definition.detached
+
+
 def tenant_facts(tenant: models.Tenant) -> RenderableType:
-    limits = tenant.limits
     return facts(
         tenant=plain(tenant.id, "bold"),
         state=state(tenant.state),
         paused=pause_of(tenant.pause),
+        plan=tenant.plan,
+        plan_error=tenant.plan_error,
+        overrides=tenant.overrides if tenant.plan else None,
         load=load_of(tenant),
         lateness=seconds(tenant.usage.lateness),
-        rate_limit=rate_in_words(limits.rate),
-        weight=tenant.weight,
-        groups=limits.groups,
-        triggers=f"{tenant.usage.triggers:,} of at most {limits.triggers:,}",
-        backlog=f"at most {limits.backlog:,}",
-        min_interval=limits.min_interval,
+        triggers=f"{tenant.usage.triggers:,} of at most {tenant.limits.triggers:,}",
         queue=queue_of(tenant),
-        time_zone=tenant.timezone,
-        allowed_jobs=", ".join(tenant.allow.jobs),
-        allowed_targets=", ".join(tenant.allow.targets),
+        **settings_of(tenant),
         changed=f"by {who(tenant.changed)}",
     )
 
@@ -71,6 +84,7 @@ def tenant_table(tenants: Iterable[models.Tenant], empty: str = "No tenants.") -
         (
             tenant.id,
             state(tenant.state),
+            tenant.plan and tenant.plan + " (in part)" * bool(tenant.plan_error),
             f"{tenant.usage.in_flight}/{tenant.usage.limit}",
             tenant.usage.waiting,
             seconds(tenant.usage.oldest_wait or None),
@@ -80,7 +94,7 @@ def tenant_table(tenants: Iterable[models.Tenant], empty: str = "No tenants.") -
         )
         for tenant in tenants
     )
-    return table("tenant~|state|slots|waiting|oldest|triggers|queue|paused for~", rows, empty)
+    return table("tenant~|state|plan~|slots|waiting|oldest|triggers|queue|paused for~", rows, empty)
 
 
 def slots_of(limit: models.SharedLimit) -> str | None:
