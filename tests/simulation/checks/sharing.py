@@ -5,6 +5,12 @@ from math import inf
 
 from tests.simulation.checks.limits import IN_LINE, kept_waiting, running
 from tests.simulation.model.rules import joined
+from tests.simulation.model.trace import most_at_once
+
+UNIT_S = 1
+"""Until a tenant has been served, its weight is not known, and it may be charged this."""
+CREDIT_S = 60
+"""How much a tenant may make up for, of the turns that its other limit made it miss."""
 
 
 def _attempts_under(rules, name, field):
@@ -106,39 +112,39 @@ def _only_lane(rules, tenant, run, start, end):
 
 def _ahead(rules, tenant, name, start, end):
     """Says who got more than slots in flight, and earlier waits for a second limit, explain."""
-    sharing = rules.sharing
-    spec, slots = sharing.specs(name, start, end)[0], sharing.maybe_under(name)
-    if not spec:
-        return None
-    owned = {}
-    for slot in slots:
-        owned.setdefault(sharing.tenant_of(slot), []).append(slot)
-    earlier = [each for each in sharing.specs(name, 0, end) if each and each.concurrency]
-    longest = max([1, *(min(s.freed_at, end) - s.at for s in slots if earlier and s.at < end)])
-    in_flight = (max([1, *(each.concurrency for each in earlier)]) + 1) * longest
+    spec, owned = rules.sharing.specs(name, start, end)[0], {tenant: []}
+    for slot in (slot for slot in rules.sharing.maybe_under(name) if spec and slot.at <= end):
+        owned.setdefault(rules.sharing.tenant_of(slot), []).append(slot)
 
     def had(who, until):
         if spec.concurrency is None:
-            amounts = (start <= slot.at <= until for slot in owned.get(who, []))
+            amounts = (start <= slot.at <= until for slot in owned[who])
         else:
-            spans = ((slot.started_at, slot.freed_at) for slot in owned.get(who, []))
-            amounts = (max(0, min(b, until) - max(a, start)) for a, b in spans)
+            amounts = (
+                max(0, min(s.freed_at, until) - max(s.started_at, start)) for s in owned[who]
+            )
         return sum(amounts) / _weights(who, start, end)[-1]
 
-    for other in owned.keys() - {tenant}:
-        allowed = sum(in_flight / min(_weights(who, 0, end)) for who in (tenant, other))
-        allowed += CREDIT_S * _had_other_holds(rules, other, name, end)
-        for until in (slot.at for slot in owned[other] if start <= slot.at <= end):
+    def in_flight(who):
+        """The most that it can have been given at one turn, before anybody knew the cost."""
+        slots, timed = owned[who], rules.sharing.specs(name, 0, end)
+        since = min([start, *(slot.began for slot in slots)])
+        amount = 1
+        if any(each and each.concurrency for each in timed):
+            longest = max([1, *(min(slot.freed_at, end) - slot.at for slot in slots)])
+            amount = longest * max(1, most_at_once(slots, 0, end))
+        return amount / min(_weights(who, since, end))
+
+    for other in [each for each in owned if each is not tenant]:
+        allowed = in_flight(tenant) + in_flight(other) + UNIT_S
+        allowed += CREDIT_S * _needed_two(rules, other, name, end)
+        for until in (slot.at for slot in owned[other] if start <= slot.at):
             if (lead := had(other, until) - had(tenant, until)) > allowed:
                 return f"{other.id} was {lead:.1f} ahead at {until:.2f}"
     return None
 
 
-CREDIT_S = 60
-"""How much a tenant may make up for, of the turns that its other limit made it miss."""
-
-
-def _had_other_holds(rules, tenant, name, end):
+def _needed_two(rules, tenant, name, end):
     jobs = {slot.work["job"] for slot in rules.trace.slots[tenant.pk]}
     jobs |= {run["job"] for run in tenant.runs.values()}
     lanes = (lane for job in jobs for lane in rules.sharing.lanes(tenant, job, 0, end))
