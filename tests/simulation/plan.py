@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from tests.simulation.aws.chaos import ODDS
-from tests.simulation.users import damage, jobs, runs, schedulers, sharing, tenants, triggers
+from tests.simulation.users import damage, jobs, plans, runs, schedulers, sharing, tenants, triggers
 from tests.simulation.users.user import ACTIONS
 
 OVERLAPS = ["buffer_one", "buffer_all", "buffer_all", "allow", "skip", "cancel_previous"]
@@ -22,6 +22,8 @@ BEHAVIOURS += [*FAILING, {"crashes": 1}, {"crashes": 9}, {"steps": 2}]
 PAUSES = [tenants.pause_tenant, triggers.pause_trigger, schedulers.pause_scheduler]
 SHARING = ["query", "query", "call", "both", "sync", "stored"]
 TIMED = [{"seconds": each} for each in (0.2, 1, 1, 4)]
+ROLL_OUTS = [plans.edit_plan, plans.meddle_with_a_roll_out]
+ROLL_OUTS += [plans.move_a_tenant, plans.move_all_tenants]
 LIMIT_EDITS = [sharing.put_shared_limit, sharing.lower_shared_limit, sharing.delete_shared_limit]
 
 
@@ -54,6 +56,8 @@ class Plan:
     calm: float = 0
     """No faults in requests or messages."""
     tenants: tuple = (1, 1, 1, 2, 2, 4)
+    members: tuple = (0,)
+    """How many tenants are on plans, to choose from."""
     customers: tuple = (0,)
     """How many values a job's key takes, to choose from."""
     crowd: tuple = (0,)
@@ -117,6 +121,13 @@ THEMES = {
                  tenants.change_concurrency, tenants.pause_tenant, sharing.lower_shared_limit],
         jobs=["work", "keyed", "query", "single", "former"], shared=1, customers=(3,),
         tenants=(1,), beats=(5,), length=4, deeds=6)),
+    "plans": (8, Plan(
+        [*ROLL_OUTS, *ROLL_OUTS, plans.join_a_plan, plans.erase_a_member, plans.override_a_setting,
+                 plans.refuse_some_of_a_plan, *[plans.pause_a_plans_trigger, plans.detach] * 2],
+        members=(2, 3, 5), beats=(5, 5, 60), length=5, deeds=12, tenants=(1,), shapes=["yearly"])),
+    "a plan of many tenants": (0.4, Plan(
+        ROLL_OUTS, members=(30, 30, 120), beats=(60,), length=2, deeds=3, tenants=(1,),
+        shapes=["yearly"])),
     "limits": (12, Plan(
         [tenants.change_concurrency, tenants.change_concurrency, tenants.change_group_limit,
                  runs.retry, runs.retry, runs.cancel, triggers.edit_trigger, runs.enqueue],
@@ -215,16 +226,15 @@ THEMES = {
 def draw(chance: Random):
     (theme,) = chance.choices(list(THEMES), [weight for weight, _ in THEMES.values()])
     plan = replace(THEMES[theme][1], theme=theme)
-    plan.actions = [
-        each for each in plan.actions if plan.damage or each.__module__ != damage.__name__
-    ]
+    unwanted = [damage.__name__] * (not plan.damage) + [plans.__name__] * (not any(plan.members))
+    plan.actions = [each for each in plan.actions if each.__module__ not in unwanted]
     plan.beat = chance.choice(plan.beats)
     plan.jobs = chance.sample(plan.jobs, min(len(plan.jobs), chance.randint(1, 3)))
     for name in ("rate", "batches", "backlog", "outage", "month", "shared", "calm"):
         setattr(plan, name, chance.random() < getattr(plan, name))
     # A shared limit that has tenants in line is woken each minute, which is dear for a month.
     plan.month &= not (plan.damage or plan.shared)
-    for name in ("tenants", "customers", "crowd", "lines"):
+    for name in ("tenants", "members", "customers", "crowd", "lines"):
         setattr(plan, name, chance.choice(getattr(plan, name)))
     # Where nothing goes wrong, the checks can be at their strictest.
     share = 0 if plan.calm else chance.choice([0, 0, 0.2, 0.6, 1])

@@ -6,15 +6,16 @@ from contextlib import suppress
 from functools import partial
 from unittest.mock import patch
 
-from tests.simulation import plan as plans
 from tests.simulation.aws.chaos import Chaos
 from tests.simulation.aws.deployment import Runaway
 from tests.simulation.checks import Checker
 from tests.simulation.checks.stalls import PATIENCE_S
+from tests.simulation.model.plans import Plans
 from tests.simulation.model.story import Limited, Story, Tenant
 from tests.simulation.model.timing import DAY_S, Timing
 from tests.simulation.model.trace import slots_in
-from tests.simulation.users import jobs, runs, schedulers, sharing, tenants, triggers
+from tests.simulation.plan import draw
+from tests.simulation.users import jobs, plans, runs, schedulers, sharing, tenants, triggers
 from tests.simulation.users.user import Gone, User
 
 LONGEST_STALL_S = 25
@@ -28,7 +29,7 @@ MOMENTS = {
 class Scenario:
     def __init__(self, settings, seed):
         self.settings, self.chance = settings, random.Random(seed)
-        self.plan, self.story, self.reached = plans.draw(self.chance), Story(), Counter()
+        self.plan, self.story, self.reached = draw(self.chance), Story(Plans()), Counter()
         self.being_changed, self.unhindered_admins, self.at_work = set(), [], 0
 
     def play(self):
@@ -162,6 +163,8 @@ class Scenario:
             self._set_up_a_crowd(admin)
         if plan.lines:
             self._set_up_lines(admin)
+        if plan.members:
+            plans.set_up(admin)
 
     def _set_up_a_crowd(self, user):
         plan = self.plan
@@ -251,6 +254,9 @@ class Scenario:
         """Lift whatever holds any work."""
         for name, limit in reversed(sharing.WIDE.items()) if self.plan.shared else ():
             sharing.put(User(self, Tenant("", 0)), name, limit)
+        for member in self.story.plans.living:
+            for name in list(member.pauses):
+                plans.set_paused(User(self, member), name, False)
         for tenant in self.story.tenants.values():
             if tenant.scheduler != "default":
                 tenants.configure(User(self, tenant), allow=tenants.ANY_JOB)

@@ -9,6 +9,7 @@ from tests.simulation.checks import (
     jobs,
     limits,
     outcomes,
+    plans,
     queues,
     settling,
     sharing,
@@ -16,6 +17,7 @@ from tests.simulation.checks import (
     stopping,
     timers,
 )
+from tests.simulation.model.plans import KINDS
 from tests.simulation.model.rules import Rules
 from tests.simulation.model.trace import Trace
 
@@ -45,7 +47,12 @@ class Checker:
         for tenant in self.story.living:
             tenant.runs |= {run["id"]: run for run in self.listed(tenant, "runs")}
             tenant.shown = {each["name"]: each for each in self.listed(tenant, "triggers")}
-        self._run(stalls)
+        for member in self.story.plans.living:
+            member.runs = {run["id"]: run for run in self.listed(member, "runs")}
+            member.shown = {"tenant": self.world.http("GET", member.path)[1]}
+            for kind in KINDS:
+                member.shown[kind] = {each["name"]: each for each in self.listed(member, kind)}
+        self._run(stalls, plans)
 
     def look_if_quiet(self):
         """Before the next thing that a user does can end a stall."""

@@ -133,6 +133,9 @@ def requests_are_in_proportion_to_work(rules):
     )
     # A shared limit that has tenants in line is looked at each minute.
     waits += len(rules.story.shared) * min(rules.now, rules.story.last_active) / 120
+    plans = rules.story.plans
+    changes = len(plans.moves) + sum(len(each.versions) for each in plans.specs.values())
+    work += changes * len(plans.members)
     made = sum(count for kind, count in world.requests.items() if kind not in ("user", "tick"))
     world.proportion = made / (work + occurrences + waits + 300 * bool(world.ever_damaged) + 10)
     if world.proportion > 25:

@@ -113,7 +113,8 @@ class Rules:
 
     @cached_property
     def attempts(self):
-        return self.trace.attempts()
+        """But for those of plans' tenants."""
+        return [each for each in self.trace.attempts() if "tenant" in each.task.data]
 
     @cached_property
     def _attempts(self):

@@ -30,7 +30,8 @@ class Sharing:
     @cached_property
     def _slots(self):
         under = defaultdict(list)
-        for slot in (slot for slots in self.trace.slots.values() for slot in slots):
+        partitions = dict.fromkeys(tenant.pk for tenant in self.story.tenants.values())
+        for slot in (slot for pk in partitions for slot in self.trace.slots[pk]):
             lanes = self.lanes(self.tenant_of(slot), slot.work["job"], slot.began, slot.at)
             for name in {name for lane in lanes for name in lane}:
                 under[name, any].append(slot)

@@ -156,6 +156,8 @@ class Tenant:
 
 @dataclass
 class Story:
+    plans: object
+    """A `Plans`."""
     tenants: dict = field(default_factory=dict)
     """By number."""
     standby: dict = histories(False)

@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from tests.simulation.aws.deployment import seconds
+from tests.simulation.model.plans import SCHEDULER
 from tests.world.table import size_of
 from tests.world.work import peak
 from tickgate.store.codec import decode
@@ -79,6 +80,8 @@ class Trace:
         """By partition and run id."""
         self.slots = defaultdict(list)
         """By partition."""
+        self.triggers = defaultdict(list)
+        """By partition and name, for those of plans' tenants: each write's time, and its data."""
         self.ticks = []
         """For each, when the silence before it ended, and when the one after it began."""
         self._by_token, self._by_key, self._by_executor = {}, {}, {}
@@ -88,6 +91,10 @@ class Trace:
             for key, raw in commit.changes.items():
                 if kind_of(key) == "RUN" and raw:
                     self._run(commit, key, decode(raw))
+                elif kind_of(key) == "TRIGGER" and key.pk.startswith(SCHEDULER):
+                    self.triggers[key.pk, key.name].append(
+                        (commit.at, raw and decode(raw).spec.data)
+                    )
                 elif kind_of(key) == "HEARTBEAT":
                     self.ticks.append((commit.at, commit.began))
             for key, raw in commit.changes.items():

@@ -5,6 +5,8 @@ from itertools import zip_longest
 from tests.simulation.aws.code import ALIASES
 from tests.simulation.model.timing import text
 from tests.simulation.users.user import action
+from tickgate.base.times import SECOND, epoch_ms
+from tickgate_local.testing.kit import START
 
 
 def request_for_run(user, **fields):
@@ -66,6 +68,19 @@ def debounce(user):
     for _ in range(chance.randint(2, 6)):
         submit(user, [request() for _ in range(chance.choice([1, 1, 1, 3]))])
         user.world.sleep(chance.choice([0, 0.7, 0.7, 1, 1.5]) * wait)
+
+
+@action("POST T/unfinished-runs")
+def import_runs(user):
+    """Twice, which is as once."""
+    at = user.world.time + user.chance.choice([-60, 0, user.plan.beat])
+    stamp = f"{epoch_ms(START + at * SECOND):011x}"
+    items = [request_for_run(user) for _ in range(user.chance.choice([1, 3]))]
+    items = [item | {"id": f"{stamp}{user.number():013x}", "at": text(at)} for item in items]
+    if user.call("POST T/unfinished-runs", {"items": items}, admin=True).ok:
+        user.tenant.acknowledged |= {item["id"]: item for item in items}
+        again = user.call("POST T/unfinished-runs", {"items": items}, admin=True)
+        user.expect(again.ok and not again.body["created"], "every_call_gets_a_right_answer", again)
 
 
 @action("POST T/runs")
