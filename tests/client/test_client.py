@@ -86,7 +86,7 @@ def test_the_client_reaches_every_route(wire, acme, tickgate):
     acme.backfill("t", tickgate.now, tickgate.now), acme.upcoming("t")
     acme.run(acme.retry(acme.cancel(acme.enqueue(work)))), [*acme.runs()]
     acme.enqueue_many([work]), [*client.holdings(["acme"])]
-    acme.import_runs(run.model_dump(mode="json") for run in acme.unfinished_runs())
+    acme.import_runs(run.model_dump(exclude={"movable"}) for run in acme.unfinished_runs())
     acme.unschedule("t"), acme.delete_job("j"), acme.delete_calendar("c")
     client.put_shared_limit("db", concurrency=1), client.shared_limit("db")
     [*client.shared_limits()], client.delete_shared_limit("db")

@@ -245,7 +245,7 @@ class TenantClient:
         return self._http.each(models.Run, f"{self._path}/runs", **filters)
 
     def unfinished_runs(self) -> Iterator[models.UnfinishedRun]:
-        """Its direct runs that have yet to end, as `import_runs` takes them."""
+        """Oldest first. `import_runs` takes those that are `movable`, without that field."""
         return self._http.each(models.UnfinishedRun, f"{self._path}/unfinished-runs")
 
     def import_runs(
