@@ -167,3 +167,20 @@ def test_the_largest_plan_arrives_and_leaves_in_several_transactions(world, acme
     assert acme.update(plan="max").usage.triggers == 50
     assert acme.update(plan=None).usage.triggers == 0
     assert not [*acme.jobs(), *acme.calendars()]
+
+
+def test_a_trigger_that_cannot_follow_the_plan_keeps_the_job_that_it_had(world, acme):
+    change(world, jobs={"old": WRAPPER}, triggers={"n": NIGHTLY | {"job": "old"}})
+    acme.update(limits={"min_interval": "1h"})
+    change(world, triggers={"n": MINUTELY})
+    assert acme.trigger("n").state == "active"
+    acme.update(limits=None)
+    assert not list(acme.jobs())
+
+
+def test_a_schedule_that_has_ended_troubles_neither_the_plan_nor_a_later_tenant(world, onboard):
+    plan = {"triggers": {"n": NIGHTLY | {"end_at": "2030-01-07T03:00:00Z"}}}
+    first = world.client.put_plan("pro", **plan)
+    world.advance("2d")
+    assert world.client.put_plan("pro", **plan).etag == first.etag
+    assert onboard("late").trigger("n").state == "finished"

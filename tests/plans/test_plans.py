@@ -148,7 +148,7 @@ def test_a_transient_scheduler_keeps_only_what_it_can_and_takes_its_plans_when_i
         assert refusal.value.code == "needs_durable"
     fast.put_plan("pro", jobs={"j": {"target": {"type": "python", "job": "work"}}})
     acme = fast.tenant("acme")
-    assert acme.onboard(plan="pro").queue == "pooled"
+    assert (acme.onboard(plan="pro").queue, acme.get().overrides) == ("pooled", {})
     acme.enqueue("j")
     world.advance(5)
     assert len(world.executions) == 1

@@ -80,7 +80,7 @@ def test_tenants_share_its_requests(world, onboard):
     assert len(requests) <= 12
 
 
-@pytest.mark.parametrize("trouble", ["crash", "lost message"])
+@pytest.mark.parametrize("trouble", ["crash", "lost message", "damage"])
 def test_the_tick_takes_it_up_again(world, tenants, trouble):
     def fail(_):
         raise timeout()
@@ -88,9 +88,10 @@ def test_the_tick_takes_it_up_again(world, tenants, trouble):
     if trouble == "crash":
         world.intercept(writing("c"), fail)
     put(world, 2)
-    world.advance(4.5)
-    world.advance(3 if trouble == "crash" else 0)
+    world.advance(8 if trouble == "crash" else 2)
     world.purge_queues()
+    if trouble == "damage":
+        damage(world, Rollout.key_for("default#plan:pro"))
     assert editions(world)[-1] == 1
     world.advance("70s")
     assert editions(world) == [2] * 5
@@ -196,7 +197,7 @@ def test_a_tenant_that_had_no_room_gets_the_trigger_once_it_has(world, tenants):
     tenants[0].schedule("own", "work", {"cron": "0 0 1 1 *"})
     world.client.put_plan("pro", triggers={"n": NIGHTLY, "more": NIGHTLY})
     world.advance("10m")
-    assert "limits.triggers" in tenants[0].get().plan_error
+    assert "limits.triggers" in str(tenants[0].get().plan_error)
     tenants[0].unschedule("own")
     world.advance("10m")
     assert tenants[0].trigger("more").plan == "pro"

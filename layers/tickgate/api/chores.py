@@ -1,5 +1,7 @@
 """The provisioner's messages. Those about plans are edits, and so are done by the API's code."""
 
+from datetime import datetime, timedelta
+
 from tickgate.api.operations.access import PLAN
 from tickgate.api.operations.call import Call
 from tickgate.api.plans import joining, rollout
@@ -7,7 +9,7 @@ from tickgate.base.times import SECOND
 from tickgate.base.tokens import new_token
 from tickgate.engine.engine import Engine
 from tickgate.engine.maintenance import provision
-from tickgate.records import Address, Membership, Rollout
+from tickgate.records import Address, Draft, Membership, Rollout, Unreadable
 from tickgate.records.messages import Maintenance
 
 
@@ -18,18 +20,25 @@ def maintain(engine: Engine, message: Maintenance) -> None:
     if not message.for_plan:
         provision.maintain(engine, message)
         return
-    keys = [kind.key_for(message.pk) for kind in (Rollout, Membership)]
-    for chore in engine.store.read(keys).values():
-        if not (isinstance(chore, Rollout | Membership) and chore.look_at):
-            continue
-        if chore.look_at > now + SECOND:
-            continue
-        if chore.look_at > now:  # The sender's clock is ahead, or this is a second message.
-            engine.clock.sleep(chore.look_at - now)
-        if isinstance(chore, Rollout):
-            rollout.advance(_call(engine, address._replace(tenant="")), chore)
-        else:
-            joining.catch_up(_call(engine, address))
+    items = engine.store.read(kind.key_for(message.pk) for kind in (Rollout, Membership))
+    walk, membership = items.values()
+    if isinstance(walk, Unreadable) and not walk.newer:
+        again = Rollout(pk=message.pk, started_at=now, look_at=now, version=walk.version)
+        engine.commit(Draft().put(again))
+    elif isinstance(walk, Rollout) and _has_come(engine, walk.look_at):
+        rollout.advance(_call(engine, address._replace(tenant="")), walk)
+    elif isinstance(membership, Membership) and _has_come(engine, membership.look_at):
+        joining.catch_up(_call(engine, address))
+
+
+def _has_come(engine: Engine, at: datetime | None) -> bool:
+    """It waits out up to a second, for a sender whose clock is ahead. Two messages for one page
+    then run side by side, and the loser sends no next."""
+    if at is None or (early := at - engine.clock.now()) > SECOND:
+        return False
+    if early > timedelta(0):
+        engine.clock.sleep(early)
+    return True
 
 
 def _call(engine: Engine, address: Address) -> Call:

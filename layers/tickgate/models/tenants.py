@@ -84,14 +84,15 @@ class TenantRequest(TenantSpec):
         return _pruned(self.model_dump(mode="json", exclude_unset=True, exclude={"plan"}))
 
 
+_NESTED: dict[str, type[Model] | None] = {"limits": Limits, "allow": Allow, "groups": None}
+
+
 def _without_nulls(value: object, kind: type[Model] | None) -> object:
     """A misspelt field keeps its null, to be refused. The names of groups have no `kind`."""
     if not isinstance(value, dict):
         return value
-    parts = {TenantRequest: {"limits": Limits, "allow": Allow}, Limits: {"groups": None}}
-    inner: dict[str, Any] = parts.get(kind, {})  # type: ignore[arg-type, assignment]
     return {
-        name: _without_nulls(each, inner[name]) if name in inner else each
+        name: _without_nulls(each, _NESTED[name]) if kind and name in _NESTED else each
         for name, each in value.items()
         if each is not None or (kind and name not in kind.model_fields)
     }

@@ -47,6 +47,8 @@ class Rollout(Record):
     """Whoever joined just before it began is in view by now, so the cursor may advance."""
     cursor: str | None = None
     reached: int = 0
+    page: int | None = None
+    """How many tenants to read next: about as many as the last page had room for."""
     moving: bool = False
     moving_to: str | None = None
     failures: list[PlanFailure] = field(default_factory=list)

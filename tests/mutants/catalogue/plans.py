@@ -2,7 +2,7 @@
 
 from tests.mutants.mutant import changes, skips, wraps
 
-skips("a_join_ignores_its_plan", "Draft.check", "joins_as_the_plan_changes", within="enrol")
+skips("a_join_ignores_its_plan", "Draft.check", "only_one_wins", within="enrol")
 skips("a_plan_counts_no_tenants", "Draft.tally", "only_one_wins", within="delete_plan")
 skips("a_torn_read_is_trusted", "Draft.check", "half_in_view", within="Applier._take")
 skips("a_failed_tenant_is_forgotten", "note_errors", "had_no_room", within="Applier.apply")

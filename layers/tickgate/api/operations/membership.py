@@ -6,7 +6,8 @@ from tickgate.api.operations.access import PLAN
 from tickgate.api.operations.call import Call
 from tickgate.api.operations.editing import merged
 from tickgate.errors import Conflict
-from tickgate.records import Calendar, Draft, Job, Key, Membership, Tenant, Trigger
+from tickgate.models import TenantSpec
+from tickgate.records import Calendar, Draft, Job, Key, Membership, Trigger
 
 Definition = Trigger | Job | Calendar
 
@@ -26,13 +27,13 @@ def membership_of(call: Call) -> Membership:
     return Membership(pk=call.pk, version=found.version if found else None, error=error)
 
 
-def overrides_of(tenant: Tenant, membership: Membership) -> dict[str, Any]:
+def overrides_of(call: Call, spec: TenantSpec, membership: Membership) -> dict[str, Any]:
     """Without a plan the settings themselves say, but for any that was given as its default."""
     if membership.plan:
         return membership.overrides
-    settings = tenant.spec.model_dump(mode="json")
-    changed = tenant.spec.model_dump(mode="json", exclude_defaults=True)
-    return dict(merged(_within(settings, membership.overrides), changed))
+    imposed = {"queue"} if call.scheduler.transient else None
+    changed = spec.model_dump(mode="json", exclude_defaults=True, exclude=imposed)
+    return dict(merged(_within(spec.model_dump(mode="json"), membership.overrides), changed))
 
 
 def _within(values: Any, shape: Any) -> Any:

@@ -48,7 +48,7 @@ def present_tenant(call: Call, tenant: Tenant) -> models.Tenant:
         **dict(tenant.spec),
         id=tenant.address.tenant,
         plan=membership.plan,
-        overrides=overrides_of(tenant, membership),
+        overrides=overrides_of(call, tenant.spec, membership),
         plan_error=membership.error,
         state="deleting"
         if tenant.deleting

@@ -89,6 +89,8 @@ class Applier:
             if step.draft.fullness > FULL_ENOUGH and not whole:
                 step.unfinished = True
                 break
+            if step.errors and part.spec is None and part.kind is not Trigger:
+                continue  # A trigger that could not be edited may still need it.
             try:
                 self._take(part)
             except Unavailable:

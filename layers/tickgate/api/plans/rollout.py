@@ -20,7 +20,7 @@ from tickgate.api.plans.joining import (
     strike_off,
     tidy_after,
 )
-from tickgate.base.times import SECOND
+from tickgate.base.times import MILLISECOND, SECOND
 from tickgate.errors import TickgateError, Unavailable
 from tickgate.models.plans import FAILURES_SHOWN
 from tickgate.policy.audit import VISIBLE
@@ -65,12 +65,15 @@ def started(call: Call, plan: str, has_tenants: bool = True) -> Rollout:
 
 def advance(call: Call, rollout: Rollout) -> None:
     """A crash repeats the page, which changes nobody twice."""
-    page = call.store.page(Listing, rollout.pk, after=rollout.cursor, limit=PAGE)
+    page = call.store.page(Listing, rollout.pk, after=rollout.cursor, limit=rollout.page or PAGE)
     ids = [listing.key.name for listing in page.items]
     walk = _Walk(call, rollout)
-    reached, rest_until = walk.through(ids), walk.rest_until
+    reached = walk.through(ids)
+    rollout.page = reached if ids[reached:] else min(PAGE, reached + reached // 8 + 1)
     if rollout.settled or rollout.moving:  # Otherwise it will meet them again.
         rollout.reached += reached
+    # A message is sent only for a time that has changed, so even no rest at all takes a moment.
+    rest_until = max(walk.rest_until, call.now + MILLISECOND)
     if not rollout.settled:
         # The second is for a provisioner whose clock is ahead of this one's.
         rollout.settled, rollout.look_at = True, max(rest_until, call.now + VISIBLE + SECOND)
@@ -123,7 +126,8 @@ class _Walk:
 
     @property
     def rest_until(self) -> datetime:
-        return self.call.now + self.units / UNITS_A_SECOND * SECOND
+        """A message's delay is rounded up to whole seconds, which adds half of one."""
+        return self.call.now + (self.units / UNITS_A_SECOND - 0.5) * SECOND
 
     def through(self, ids: list[str]) -> int:
         """Gives how many of them it reached."""
@@ -143,7 +147,7 @@ class _Walk:
         for id in takewhile(has_time, in_batches(call, ids, blueprint or Blueprint(None))):
             self._visit(call.about(id), blueprint)
             reached += 1
-        self._commit()
+        self._commit(self._waiting)
         return reached
 
     def _visit(self, call: Call, blueprint: Blueprint | None) -> None:
@@ -161,23 +165,26 @@ class _Walk:
             return self._alone(call)
         step.draft.absorb(moved)
         if sum(each.draft.fullness for _, each in self._waiting) + step.draft.fullness > 1:
-            self._commit()
+            self._commit(self._waiting)
+            self._waiting = []
         self.units += write_units(step.draft)
         return self._waiting.append((call, step))
 
     def _is_ours(self, membership: Membership) -> bool:
         return membership.plan == self.rollout.plan
 
-    def _commit(self) -> None:
-        """Tenants share a transaction. If it fails, each goes again by itself."""
-        steps, self._waiting, won = self._waiting, [], False
-        joined = Draft.joined([step.draft for _, step in steps])
+    def _commit(self, steps: list[tuple[Call, Step]]) -> None:
+        """Tenants share a transaction. If it fails each is tried by itself, and then afresh."""
+        joined, won = Draft.joined([step.draft for _, step in steps]), False
         with suppress(Throttled, Rejected):
             won = self.call.write(joined, wakes_for_emptied(self.call, joined))
         for call, step in steps:
             if won:
                 tidy_after(call, step)
-            if step.unfinished or not won:
+            if steps[1:] and not won:
+                self.units += write_units(step.draft)
+                self._commit([(call, step)])
+            elif step.unfinished or not won:
                 self._alone(call)
 
     def _alone(self, call: Call) -> None:

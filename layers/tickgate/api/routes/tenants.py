@@ -101,7 +101,7 @@ def put_tenant(call: Call, body: models.TenantRequest) -> models.Tenant:
 def patch_tenant(call: Call, body: dict[str, Any]) -> models.Tenant:
     """A JSON merge patch of its `plan` and `overrides`. Null returns a setting to the plan's."""
     membership = call.find(Membership) or membership_of(call)
-    current = overrides_of(call.tenant, membership) | {"plan": membership.plan}
+    current = overrides_of(call, call.tenant.spec, membership) | {"plan": membership.plan}
     return _change(call, patched(models.TenantRequest, current, body), partly=True)
 
 
@@ -127,8 +127,8 @@ def _onboard(call: Call, request: models.TenantRequest) -> models.Tenant:
 def _change(call: Call, request: models.TenantRequest, partly: bool = False) -> models.Tenant:
     tenant, membership, draft = _live(call), membership_of(call), Draft()
     call.check_preconditions(etag_of(tenant.spec, tenant.changed))
-    same = (membership.plan, overrides_of(tenant, membership)) == (request.plan, request.overrides)
-    if same and not membership.error:
+    before = membership.plan, overrides_of(call, tenant.spec, membership)
+    if before == (request.plan, request.overrides) and not membership.error:
         return present_tenant(call, tenant)
     old, spec = tenant.spec, _settle(call, draft, request)
     store_settings(call, draft, spec.inheriting_unknown(old) if partly else spec)
@@ -153,7 +153,7 @@ def _settle(call: Call, draft: Draft, request: models.TenantRequest) -> models.T
         membership.look_at = call.now + HANDOVER
     else:
         note_errors(call, membership, [])
-    plain = request.overrides == spec.model_dump(mode="json", exclude_defaults=True)
+    plain = request.overrides == overrides_of(call, spec, Membership(pk=call.pk))
     if membership.version or membership.plan or not plain:
         draft.put(membership)
     else:  # The tenant's own record says all that there is to say.
