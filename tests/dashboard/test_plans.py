@@ -173,7 +173,7 @@ def test_a_trigger_shows_each_tenants_latest_outcome_worst_first(tab, scheduler)
     tab.page.locator(".figures [href$=failed]").click()
     expect(listed).to_have_text(["c-broken", "Failed"])
     expect(tab.page.locator(".figures .value")).to_have_text(["1", "1", "1", "0"])
-    tab.cells("Tenants, worst first", "Due").get_by_role("link").click()
+    tab.cells("Tenants, worst first", "Its run").get_by_role("link").click()
     expect(tab.card("Errors")).to_contain_text("the mail server is down")
 
 
@@ -238,6 +238,46 @@ def test_a_plan_in_use_offers_to_move_its_tenants_before_it_can_be_deleted(tab, 
     assert scheduler.plan("free").tenants == 3
 
 
+def test_a_move_under_way_shows_its_progress_and_can_be_stopped(tab, scheduler, pro):
+    """A move of three tenants is over too soon to be seen, so the plan's answer is altered."""
+
+    def halfway(route):
+        plan = route.fetch().json()
+        plan["rollout"] |= {"state": "running", "moving": True, "reached": 1500, "total": 3000}
+        route.fulfill(json=plan)
+
+    tab.page.route("**/v1/**/plans/pro", halfway)
+    tab.sign_in(pro)
+    expect(tab.page.locator(".figures")).to_contain_text("Move to no planRunning")
+    expect(tab.page.locator(".figures")).to_contain_text("1,500 / 3,000")
+    with tab.page.expect_request("**/move") as asked:
+        tab.click("Stop the move")
+    assert asked.value.post_data_json == {"to": "pro"}
+    expect(tab.page.get_by_role("status")).to_contain_text("Stopped the move")
+    tab.page.unroute_all(behavior="wait")
+
+
+def test_a_transient_schedulers_plan_is_made_edited_and_joined(tab, client):
+    tab.refusals = {422}
+    timers = client.scheduler("planned-timers")
+    timers.create("transient")
+    timers.tenant("quick").onboard()
+    tab.sign_in("/planned-timers/new-plan")
+    tab.field("name").fill("basic")
+    tab.click("Save")
+    tab.click("Edit settings")
+    tab.field("timezone").fill("Asia/Tokyo")
+    tab.click("Save")
+    tab.click("Save and roll out")
+    expect(tab.title).to_have_text("basic")
+    tab.go("/planned-timers/tenants/quick", "quick")
+    tab.click("Change plan")
+    tab.field("plan").select_option("basic")
+    tab.click("Move")
+    expect(tab.page.locator(".heading")).to_contain_text("Plan basic")
+    assert timers.tenant("quick").get().timezone == "Asia/Tokyo"
+
+
 def test_an_edit_warns_that_it_detaches_a_trigger_and_reset_undoes_it(tab, scheduler, pro):
     acme = scheduler.tenant("acme")
     tab.sign_in(f"/{scheduler.name}/tenants/acme")
@@ -251,9 +291,10 @@ def test_an_edit_warns_that_it_detaches_a_trigger_and_reset_undoes_it(tab, sched
     expect(tab.page.locator("main .notice")).to_contain_text("Detached from plan pro")
     tab.click("acme")
     expect(tab.rows("Triggers").locator(".badge")).to_have_text(["Active", "Detached"])
+    acme.pause_trigger("yearly")
     tab.click("Reset")
     tab.click("Reset", tab.dialog)
-    expect(tab.rows("Triggers").locator(".badge")).to_have_text(["Active", "Plan pro"])
+    expect(tab.rows("Triggers").locator(".badge")).to_have_text(["Paused", "Plan pro"])
     assert acme.trigger("yearly").schedule == Cron("0 9 1 1 *")
 
 

@@ -69,8 +69,10 @@ function columns(scheduler, name) {
   return {
     Tenant: (item) => link(item.tenant, `${base(item)}/triggers/${name}`),
     Outcome: ({ outcome }) => badge(outcome),
-    Due: (item) =>
-      item.run ? link(when(item.scheduled_for), `${base(item)}/runs/${item.run}`) : nothing(),
+    "Its run": (item) =>
+      item.run
+        ? link(["Due ", when(item.scheduled_for)], `${base(item)}/runs/${item.run}`)
+        : nothing(),
     Next: ({ next_fire_at, paused }) => (next_fire_at && !paused ? when(next_fire_at) : nothing()),
     Detail: (item) => remarks(item).filter(Boolean).join(" · ") || null,
   };

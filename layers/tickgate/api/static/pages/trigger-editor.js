@@ -61,7 +61,8 @@ export async function planTriggerEditorPage({ scheduler, plan: planName, name })
 /** `owner` is the tenant or the plan, which is at the path `origin`. */
 async function triggerForm(trigger, owner, origin, save) {
   const outlook = h("div", { "aria-live": "polite" });
-  const { what, when, policies } = triggerFields(trigger, owner);
+  const defaultZone = owner.triggers ? "Each tenant's own" : owner.timezone;
+  const { what, when, policies } = triggerFields(trigger, defaultZone);
   const resource = { collection: `${origin}/triggers`, origin, name: trigger.name, save };
   const form = editor(resource, what, when, card("Preview", null, outlook), policies);
 

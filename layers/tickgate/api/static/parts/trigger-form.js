@@ -20,7 +20,7 @@ const OVERLAPS = {
 const PLAIN = "job start_at end_at calendar misfire misfire_after overlap jitter".split(" ");
 
 /** `trigger` is `{}` for a new one. Each kind of schedule has its own field, and keeps its text. */
-export function triggerFields(trigger, owner) {
+export function triggerFields(trigger, defaultZone) {
   const { schedule = { cron: "" } } = trigger;
   const kind = Object.keys(KINDS).find((each) => each in schedule);
   const values = { ...trigger, ...schedule, kind };
@@ -43,7 +43,7 @@ export function triggerFields(trigger, owner) {
       "When",
       field("Kind", select("kind", kindNames)),
       expressions,
-      field("Time zone", input("timezone", { placeholder: owner.timezone }), only("cron rrule")),
+      field("Time zone", input("timezone", { placeholder: defaultZone }), only("cron rrule")),
       field("Dialect", select("dialect", DIALECTS), only("cron")),
       field("Start", input("start_at", { placeholder: "Now" })),
       field("End", input("end_at", { placeholder: "Never" })),
