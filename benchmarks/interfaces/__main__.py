@@ -5,7 +5,7 @@ import gc
 from typing import Any
 
 from benchmarks import loopback
-from benchmarks.interfaces import commands, routes, starts, views
+from benchmarks.interfaces import commands, fleet, routes, starts, views
 from benchmarks.interfaces.population import populate
 from benchmarks.interfaces.stopwatch import PATIENCE_S, Stopwatch, Timing
 from benchmarks.metered_kit import deployment
@@ -13,7 +13,7 @@ from benchmarks.tables import figure, table
 
 SMALL = 10
 TOURS = {"routes": routes.tour, "commands": commands.tour, "views": views.tour}
-PARTS = [*TOURS, "starts"]
+PARTS = [*TOURS, "starts", "fleet"]
 COLUMNS = {
     "wall_ms": "Time, ms",
     "own_ms": "CPU, ms",
@@ -54,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.interfaces", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--size", type=int, default=10_000, help="of the large scheduler")
+    parser.add_argument("--history", type=int, default=0, help="runs for each tenant of the fleet")
     options = parser.parse_args()
     if options.size < SMALL:
         parser.error(f"--size: expected {SMALL} or more")
@@ -70,7 +71,10 @@ def main() -> None:
     if "starts" in options.only:
         handlers, processes = starts.measure()
         print(table(starts.HANDLER_COLUMNS, handlers), end="\n\n")
-        print(table(starts.COMMAND_COLUMNS, processes))
+        print(table(starts.COMMAND_COLUMNS, processes), end="\n\n")
+    if "fleet" in options.only:
+        print(table(fleet.COLUMNS, fleet.measure(options.size, options.history)), end="\n\n")
+        print(fleet.METHOD.format(size=options.size, history=options.history))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from typer.main import get_group
 from typer.testing import CliRunner
 
-from benchmarks.interfaces.population import DAILY, failed_run
+from benchmarks.interfaces.population import DAILY, PLAN, failed_run
 from benchmarks.interfaces.routes import WEBHOOK
 from benchmarks.interfaces.stopwatch import Stopwatch
 from tickgate import cli
@@ -40,6 +40,22 @@ tenants update acme --concurrency 5
 tenants pause acme
 tenants resume acme
 tenants delete new --yes
+tenants list --plan pro --limit 50
+plans list
+plans show pro
+plans export pro
+plans put pro plan.json --dry-run
+plans put new plan.json
+plans trigger pro daily --outcome failed
+plans move new --off --yes
+plans delete new --yes
+shared-limits put new --concurrency 5
+shared-limits list
+shared-limits show db
+shared-limits delete new --yes
+triggers reset other-00000 daily
+jobs reset other-00000 digest
+calendars reset other-00000 holidays
 triggers list acme
 triggers list acme --limit 50
 triggers show acme daily-0
@@ -105,6 +121,7 @@ def tour(watch: Stopwatch) -> None:
         patch.object(Session, "clock", kit.clock),
     ):
         Path("crontab").write_text(f"{DAILY} send-report\n")
+        Path("plan.json").write_text(json.dumps(PLAN | {"weight": 2}))
         for line in lines:
             words = [ids.get(word, word) for word in shlex.split(line)]
             with watch.timing(line[:44]):

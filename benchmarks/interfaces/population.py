@@ -1,7 +1,8 @@
-"""A scheduler with so many tenants, of which `acme` has so many triggers and finished runs."""
+"""So many tenants on one plan, and `acme`, which has so many triggers and finished runs."""
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
@@ -9,11 +10,18 @@ from moto.dynamodb.models.utilities import dynamo_json_dump
 
 from tickgate import Abort, Context, Cron, Jobs
 from tickgate.records import Count, Draft, Listing
+from tickgate.records.plans import roster_of
 from tickgate_local.aws.variables import REGION
 from tickgate_local.testing.kit import Kit
 
 FAILING_SHARE = 10
 DAILY = "0 12 * * *"
+PLAN: dict[str, Any] = {
+    "queue": "pooled",
+    "calendars": {"holidays": {"dates": ["2031-01-01"]}},
+    "jobs": {"digest": {"target": {"type": "python", "job": "report"}}},
+    "triggers": {"daily": {"job": "digest", "schedule": {"cron": DAILY}}},
+}
 
 jobs = Jobs()
 
@@ -30,7 +38,9 @@ def broken(ctx: Context) -> None:
 
 def populate(kit: Kit, size: int) -> None:
     kit.use(jobs)
-    kit.client.tenant("other-00000")
+    kit.client.put_shared_limit("db", concurrency=10)
+    kit.client.put_plan("pro", **PLAN)
+    kit.client.tenant("other-00000").update(plan="pro")
     acme = kit.client.tenant("acme")
     daily = {"job": report.name, "schedule": Cron(DAILY)}
     acme.schedule_many({"name": f"daily-{number}", **daily} for number in range(size))
@@ -39,6 +49,7 @@ def populate(kit: Kit, size: int) -> None:
     _copy(kit, "other-00000", (f"other-{number:05}" for number in range(1, size - 1)))
     directory = Draft()
     directory.tally(Count.key_for(Listing.partition("default")), size - 2)
+    directory.tally(Count.key_for(roster_of("default", "pro")), size - 2)
     kit.engine.commit(directory)
     failures = size // FAILING_SHARE
     for run, count in ((good, size - failures), (bad, failures)):

@@ -1,9 +1,10 @@
 """A tour of every route, which leaves things nearly as it found them."""
 
 import json
+from secrets import token_hex
 from typing import Any
 
-from benchmarks.interfaces.population import DAILY, failed_run
+from benchmarks.interfaces.population import DAILY, PLAN, failed_run
 from benchmarks.interfaces.stopwatch import Stopwatch
 from tickgate.api.http.routing import ROUTES, S, T
 from tickgate.base.times import DAY
@@ -11,6 +12,7 @@ from tickgate_local.testing.kit import ADMIN_KEY
 
 HEADERS = {"Authorization": f"Bearer {ADMIN_KEY}", "Content-Type": "application/json"}
 TRIGGER, RUN = f"{T}/triggers/{{name}}", f"{T}/runs/{{id}}"
+A_PLAN = f"{S}/plans/{{name}}"
 SCHEDULE = {"schedule": {"cron": DAILY}}
 WEBHOOK = {"type": "http", "url": "https://example.com/hook"}
 
@@ -22,7 +24,7 @@ def tour(watch: Stopwatch) -> None:
         target = path.format(**{"scheduler": "default", "tenant": "acme", "name": "new"} | names)
         payload = None if body is None else json.dumps(body).encode()
         unvisited.discard((method, path))
-        with watch.timing(f"{method} {path.replace(T, 'T').replace(S, 'S')}{query}"):
+        with watch.timing(f"{method} {path.replace(T, 'T').replace(S, 'S')}{query:.20}"):
             status, reply = kit.send(method, target + query, HEADERS, payload)
         if status >= 400:
             raise RuntimeError(f"{method} {target} answered {status}: {reply!r}")
@@ -71,7 +73,26 @@ def tour(watch: Stopwatch) -> None:
     ask("POST", f"{RUN}/cancel", id=run)
     ask("POST", f"{RUN}/retry", id=failed_run(kit))
 
-    ask("PUT", T, {"queue": "pooled"}, tenant="new")
+    ask("GET", f"{T}/unfinished-runs")
+    moved = [{"id": token_hex(12), "job": "report", "at": "2031-01-01T00:00Z"} for _ in range(25)]
+    ask("POST", f"{T}/unfinished-runs", {"items": moved})
+    others = ",".join(f"other-{number:05}" for number in range(100))
+    ask("GET", f"{S}/holdings", query=f"?tenants={others}")
+
+    for kind, body in (("shared-limits", {"concurrency": 5}), ("plans", PLAN)):
+        ask("PUT", f"{S}/{kind}/{{name}}", body)
+        ask("GET", f"{S}/{kind}")
+        ask("GET", f"{S}/{kind}/{{name}}")
+        if kind == "plans":
+            ask("POST", f"{A_PLAN}/move", {"to": None})
+        ask("DELETE", f"{S}/{kind}/{{name}}")
+    ask("POST", f"{A_PLAN}/dry-run", PLAN | {"weight": 2}, name="pro")
+    ask("GET", f"{A_PLAN}/triggers/{{trigger}}", name="pro", trigger="daily")
+    ask("GET", f"{S}/tenants", query="?plan=pro")
+    for kind in ("triggers", "jobs", "calendars"):
+        ask("POST", f"{T}/{kind}/{{name}}/reset", tenant="other-00000", name=next(iter(PLAN[kind])))
+
+    ask("PUT", T, {"plan": "pro"}, tenant="new")
     ask("PATCH", T, {"limits": {"concurrency": 10 + kit.now.minute}})
     ask("DELETE", T, tenant="new")
     ask("PUT", S, {}, scheduler="new")
