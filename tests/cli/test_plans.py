@@ -175,12 +175,17 @@ def test_a_file_turns_a_tenants_own_triggers_into_a_plans(apply, acme):
     assert (other.detached, other.next_fire_at.hour) == (False, 4)
 
 
-def test_a_tenant_keeps_the_old_time_in_the_file_that_changes_its_plan(apply, acme, tickgate):
+@pytest.mark.parametrize("under_way", [False, True])
+def test_a_tenant_keeps_the_old_time_in_the_file_that_changes_its_plan(
+    apply, acme, tickgate, under_way
+):
     apply(plans={"p": {"triggers": {"t": daily(2)}}}, tenants={"acme": {"plan": "p"}})
     file = {
         "plans": {"p": {"triggers": {"t": daily(3)}}},
         "tenants": {"acme": {"triggers": {"t": daily(2)}}},
     }
+    if under_way:
+        apply(plans=file["plans"])
 
     assert "detached from plan p" in apply(**file).out
     tickgate.advance("1m")

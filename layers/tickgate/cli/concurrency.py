@@ -1,6 +1,6 @@
 """Many requests at once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from threading import Event
@@ -13,7 +13,7 @@ THREADS = 8
 """Few enough to leave the API to its other callers."""
 
 
-def concurrently(work: Callable[[T], Iterable[R]], items: Sequence[T]) -> Iterator[R]:
+def concurrently(work: Callable[[T], Iterable[R]], items: Sequence[T]) -> Generator[R]:
     """Each item's steps, in order. After an error or an interruption, no further step begins.
 
     A few items are worked through one by one, so that each step is seen as it ends.

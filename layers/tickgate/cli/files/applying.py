@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from tickgate import models
@@ -146,6 +147,6 @@ def _write(
     for plan in sorted({each.plan_name or "" for each in tenants if each.awaits_plan}):
         if not writer.problems:
             await_rollout(session, plan)
-    steps = concurrently(writer.change_tenant, tenants)
-    session.gather("Applying", steps, sum(len(each.changes) for each in tenants))
+    with closing(concurrently(writer.change_tenant, tenants)) as steps:
+        session.gather("Applying", steps, sum(len(each.changes) for each in tenants))
     writer.change_scheduler(scheduler, deleting=True)

@@ -55,7 +55,8 @@ def tenant_entry(tenant: models.Tenant, held: Held, now: datetime) -> dict[str, 
         for name, trigger in held.triggers.items()
         if isinstance(trigger, models.Trigger)
     }
-    runs = {r.id: fields_of(RunSpec, r, exclude_defaults=True) for r in held.runs if r.movable}
+    moving = (run for run in held.runs if run.movable and tenant.pause)
+    runs = {run.id: fields_of(RunSpec, run, exclude_defaults=True) for run in moving}
     sections = {
         "calendars": {
             name: fields_of(Exclusions, calendar, exclude_defaults=True)

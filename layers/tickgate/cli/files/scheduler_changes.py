@@ -38,8 +38,10 @@ class SchedulerChanges(Comparison):
             self._define(
                 "plan", name, before, after, any(map(spells_out_secrets, plan.jobs.values()))
             )
+        written = self.of("plan", "create", "update", "resend")
+        rolling = (n for n, plan in (held_plans or {}).items() if plan.rollout.state != "done")
+        self.unsettled = {*written, *rolling}
         if held_plans is not None:
-            written = self.of("plan", "create", "update", "resend")
             self.plans = {**held_plans, **{n: (document.plans or {})[n] for n in written}}
 
     def body_of(self, plan: str) -> dict[str, Any]:

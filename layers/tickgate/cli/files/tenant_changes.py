@@ -69,9 +69,8 @@ class TenantChanges(Comparison):
 
     @property
     def awaits_plan(self) -> bool:
-        """Whether it stays on a plan that the file changes, so the roll-out is yet to reach it."""
-        stays = self.plan_name == self.was.get("plan")
-        return stays and self.plan_name in self.scheduler.of("plan", "update", "resend")
+        """Whether it stays on a plan whose latest change may not have reached it."""
+        return self.plan_name == self.was.get("plan") and self.plan_name in self.scheduler.unsettled
 
     def planned(self, kind: Kind, name: str) -> Any:
         """Its definition in the plan that the tenant will have, if it is there."""
