@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+from pydantic import ValidationError
+
 from tickgate import models
-from tickgate.base.validation import FROM_TICKGATE
+from tickgate.base.validation import FROM_TICKGATE, word
 from tickgate.cli.concurrency import batches, concurrently
 from tickgate.client import Client
 from tickgate.client.transport import segment
@@ -48,7 +50,12 @@ def read_held(client: Client, ids: Sequence[str], runs: bool = False) -> Iterato
     for raw in raw_holdings(client, ids, runs):
         if "tenant" not in raw:
             raw["tenant"] = client.tenant(raw["id"]).get()
-        found = Holdings.model_validate(raw, context=FROM_TICKGATE)
+        try:
+            found = Holdings.model_validate(raw, context=FROM_TICKGATE)
+        except ValidationError as error:
+            problem = word(error.errors()[0], raw["id"])
+            advice = "check that the deployment is of this command's release"
+            raise TickgateError(f"{problem}; {advice}", "unexpected_answer") from None
         yield Held(
             found.id,
             found.tenant,

@@ -32,9 +32,9 @@ class SchedulerChanges(Comparison):
             self._define("shared_limit", name, before, fields_of(models.SharedLimitSpec, limit))
         for name, plan in (document.plans or {}).items():
             was = (held_plans or {}).get(name)
-            before = fields_of(models.PlanSpec, was) if was else None
+            before = _fields_of_plan(was) if was else None
             jobs = {n: job_as_stored(n, job, self.declared) for n, job in plan.jobs.items()}
-            after = fields_of(models.PlanSpec, plan) | {"jobs": jobs}
+            after = _fields_of_plan(plan) | {"jobs": jobs}
             self._define(
                 "plan", name, before, after, any(map(spells_out_secrets, plan.jobs.values()))
             )
@@ -87,6 +87,12 @@ class SchedulerChanges(Comparison):
             else:
                 fate = f"it stays, since {in_use[name]}" if name in in_use else "see --prune"
                 self.notes.append(Note(f"the file lacks {_called(kind, name)}; {fate}"))
+
+
+def _fields_of_plan(plan: models.PlanSpec) -> dict[str, Any]:
+    """A trigger is without its defaults, so that a new one fits on a line of the diff."""
+    brief = plan.model_dump(mode="json", include={"triggers"}, exclude_defaults=True)
+    return fields_of(models.PlanSpec, plan) | brief
 
 
 def _called(kind: Kind, name: str) -> str:
