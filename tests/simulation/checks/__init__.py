@@ -48,7 +48,7 @@ class Checker:
             tenant.runs |= {run["id"]: run for run in self.listed(tenant, "runs")}
             tenant.shown = {each["name"]: each for each in self.listed(tenant, "triggers")}
         for member in self.story.plans.living:
-            member.runs = {run["id"]: run for run in self.listed(member, "runs")}
+            member.runs |= {run["id"]: run for run in self.listed(member, "runs")}
             member.shown = {"tenant": self.world.http("GET", member.path)[1]}
             for kind in KINDS:
                 member.shown[kind] = {each["name"]: each for each in self.listed(member, kind)}
