@@ -11,7 +11,6 @@ const REASONS = {
   concurrency_limit: "the tenant is at its limit",
   group_limit: "its execution group is full",
   rate_limit: "held by the rate limit",
-  shared_limit: "held by a shared limit",
   paused: "held by a pause",
   job_missing: "its job does not exist",
   overlap: "the previous run was unfinished",
