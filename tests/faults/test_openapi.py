@@ -70,7 +70,6 @@ SENSIBLE = {
     "trigger": ["trigger"],
     "calendar": ["calendar"],
     "plan": ["plan"],
-    "tenants": ["acme", "acme,member"],
     "cursor": [""],
     "timezone": ["Pacific/Kiritimati", "America/New_York"],
     "cron": ["* * * * * ?", "0 0 29 2 *", "H 2 L * *"],
@@ -162,6 +161,8 @@ def test_no_request_fails_the_server_or_runs_away_and_answers_fit_the_schema(
         if rng.random() < 0.9:
             case.path_parameters = case.path_parameters | real
             case.query, case.body = made_sensible(case.query, rng), made_sensible(case.body, rng)
+            if operation.path.endswith("/holdings"):
+                case.query = (case.query or {}) | {"tenants": "acme,member"}
             if rng.random() < 0.6:
                 case.body = one_field_of(case.body, operation.path, rng)
         started_s = time.process_time()

@@ -263,7 +263,7 @@ def test_one_view_shows_what_became_of_a_trigger_for_each_tenant(world, tenants,
     world.advance(5)
     view = world.client.plan_trigger("pro", "n")
     assert +Counter(view.counts) == {"succeeded": 1, "failed": 1, "waiting": 2, "skipped": 1}
-    reasons = [None, "aborted", "concurrency_limit", "paused", "misfire"]
+    reasons = [None, "aborted", None, "paused", "misfire"]
     assert [each.reason for each in view.items] == reasons
     (failed,) = world.client.plan_trigger("pro", "n", outcome="failed").items
     assert (failed.tenant, failed.detached) == ("b", True)

@@ -92,6 +92,7 @@ class TenantOccurrence(Model):
     run: str | None = None
     scheduled_for: Instant | None = None
     reason: Reason | None = None
+    """None while it is in line. Which limit holds it takes reads of its own, so ask the run."""
     next_fire_at: Instant | None = None
     paused: bool = False
     detached: bool = False

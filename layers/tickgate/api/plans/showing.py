@@ -149,6 +149,7 @@ def _latest(call: Call, tenant: str, trigger: Trigger) -> models.TenantOccurrenc
         reason = "paused" if shown.paused else "overlap" if trigger.blocked else None
         latest = {"outcome": "waiting", "reason": reason, "scheduled_for": trigger.fire_at}
     elif isinstance(run, Run):
-        latest = {"outcome": _OUTCOMES.get(run.state, "waiting"), "reason": run.reason}
+        latest = {"outcome": _OUTCOMES.get(run.state, "waiting")}
+        latest |= {"reason": None if run.wait else run.reason}
         latest |= {"run": run.name, "scheduled_for": run.scheduled_for}
     return shown.model_copy(update=latest)
