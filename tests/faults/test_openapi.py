@@ -125,7 +125,7 @@ def as_wsgi(tickgate):
     def application(environ, start_response):
         reply = tickgate.request(
             environ["REQUEST_METHOD"],
-            environ["RAW_URI"],
+            f"{environ['RAW_URI']}?{environ['QUERY_STRING']}",
             {"Authorization": f"Bearer {ADMIN_KEY}"},
             environ["wsgi.input"].read(),
         )

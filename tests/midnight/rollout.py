@@ -47,7 +47,6 @@ def plan(tenants, edition=1, holiday="2030-12-25", **settings):
 def changes(tenants):
     return {
         "No change": ("PUT", "pro", plan(tenants)),
-        "A trigger": ("PUT", "pro", plan(tenants, edition=2)),
         "A trigger and a limit": ("PUT", "pro", plan(tenants, 2, limits={"concurrency": 20})),
         "A calendar": ("PUT", "pro", plan(tenants, holiday="2030-12-26")),
         "A move": ("POST", "pro/move", {"to": "max"}),
@@ -98,11 +97,12 @@ class Changing(Limited):
 
     @property
     def lateness_s(self):
-        late = (each.started_at - self.due[each.tenant] for each in self.executions)
-        return sorted(each.total_seconds() for each in late)
+        late = {each.tenant: each.started_at - self.due[each.tenant] for each in self.executions}
+        return {tenant: each.total_seconds() for tenant, each in late.items()}
 
 
-def play(settings, tenants, change):
+def play(settings, tenants, change, usual_s=None):
+    """`usual_s` is each tenant's lateness with no change."""
     chance = random.Random(0)
     with patch("tickgate.base.tokens.chance", chance), closing(Changing(settings, chance)) as world:
         world.onboard(tenants)
@@ -112,14 +112,15 @@ def play(settings, tenants, change):
         world.advance(tenants / TENANTS_A_SECOND + 10)
         while world.rollout["state"] != "done" and world.now < MIDNIGHT + 30 * MINUTE:
             world.advance(10)
-        world.rows = rows(world, tenants)
+        world.rows = rows(world, tenants, usual_s or world.lateness_s)
     if world.bugs:
         raise world.bugs[0]
     return world
 
 
-def rows(world, tenants):
-    late_s, units = world.lateness_s, world.throughput
+def rows(world, tenants, usual_s):
+    late_s, units = sorted(world.lateness_s.values()), world.throughput
+    delay_s = max(each - usual_s[tenant] for tenant, each in world.lateness_s.items())
     edited = sum(each.spec.data["edition"] == 2 for each in world.triggers)
     return {
         "The roll-out took, s": f"{world.took_s:.0f}",
@@ -128,12 +129,11 @@ def rows(world, tenants):
         "Its requests, and items in them, a tenant": (
             f"{world.asked['requests'] / tenants:.2f}; {world.asked['items'] / tenants:.1f}"
         ),
-        "Attempts; tenants that had one": (
-            f"{len(late_s):,}; {len({each.tenant for each in world.executions}):,}"
-        ),
+        "Attempts; tenants that had one": (f"{len(world.executions):,}; {len(late_s):,}"),
         "Lateness: p50, p99, worst, s": "; ".join(
             f"{late_s[int(share * (len(late_s) - 1))]:.2f}" for share in (0.5, 0.99, 1)
         ),
+        "The most that it delayed a firing, s": f"{delay_s:.2f}",
         "Most write units a second": f"{units.peak['writes']:,}",
         "Requests that the table throttled": f"{units.throttled:,}",
     }
@@ -147,10 +147,11 @@ def main():
     logging.disable(logging.CRITICAL)
     gc.set_threshold(100_000)
     moto_patches.install()
-    columns = {}
-    for change in given.change or changes(0):
+    columns, usual_s = {}, None
+    for change in dict.fromkeys(["No change", *(given.change or changes(0))]):
         with mock_aws():
-            columns[change] = play(resources.create(ADMIN_KEY), given.tenants, change).rows
+            world = play(resources.create(ADMIN_KEY), given.tenants, change, usual_s)
+        columns[change], usual_s = world.rows, usual_s or world.lateness_s
     print(f"| {given.tenants:,} tenants | {' | '.join(columns)} |\n|---|" + "---:|" * len(columns))
     for name in columns[change]:
         print(f"| {name} | {' | '.join(column[name] for column in columns.values())} |")

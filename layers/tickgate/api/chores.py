@@ -14,16 +14,18 @@ from tickgate.records.messages import Maintenance
 
 
 def maintain(engine: Engine, message: Maintenance) -> None:
-    now, address = engine.clock.now(), Address.of(message.pk)
-    if message.expires_at and message.expires_at < now:
-        return
     if not message.for_plan:
         provision.maintain(engine, message)
-        return
-    items = engine.store.read(kind.key_for(message.pk) for kind in (Rollout, Membership))
+    elif not message.has_expired(engine.clock.now()):
+        _follow_plan(engine, message.pk)
+
+
+def _follow_plan(engine: Engine, pk: str) -> None:
+    now, address = engine.clock.now(), Address.of(pk)
+    items = engine.store.read(kind.key_for(pk) for kind in (Rollout, Membership))
     walk, membership = items.values()
     if isinstance(walk, Unreadable) and not walk.newer:
-        again = Rollout(pk=message.pk, started_at=now, look_at=now, version=walk.version)
+        again = Rollout(pk=pk, started_at=now, look_at=now, version=walk.version)
         engine.commit(Draft().put(again))
     elif isinstance(walk, Rollout) and _has_come(engine, walk.look_at):
         rollout.advance(_call(engine, address._replace(tenant="")), walk)

@@ -69,6 +69,9 @@ class Maintenance(Envelope):
     expires_at: datetime | None = None
     """If it is still in the queue by then, it is left to a tick."""
 
+    def has_expired(self, now: datetime) -> bool:
+        return bool(self.expires_at and self.expires_at < now)
+
 
 class SentSlot(BaseModel):
     pk: str

@@ -43,6 +43,8 @@ def request(engine: Engine, draft: Draft, pk: str) -> None:
 
 def maintain(engine: Engine, message: Maintenance) -> None:
     pk, now = message.pk, engine.clock.now()
+    if message.has_expired(now):
+        return
     busy = Provision.key_for(pk, Provision.BUSY)
     items = engine.store.read([Provision.key_for(pk), Replan.key_for(pk), busy])
     walk, provision = items.find(Replan, pk), items.find(Provision, pk)
