@@ -39,6 +39,7 @@ def attempts_in_flight_are_within_a_shared_limit(rules):
 
 
 def starts_are_within_a_shared_rate(rules):
+    """Even if it is deleted, or damaged, and then put again."""
     for name in list(rules.story.shared):
         attempts = _attempts_under(rules, name, "rate")
         for number, first in enumerate(attempts):
@@ -47,7 +48,10 @@ def starts_are_within_a_shared_rate(rules):
                 continue
             specs = rules.sharing.specs(name, min(e.slot.at for e in window), window[-1].start)
             took_s = window[-1].start - first.start
-            if all(spec and spec.rate == rate for spec in specs) and took_s < rate.per - rules.skew:
+            if (
+                all(not spec or spec.rate == rate for spec in specs)
+                and took_s < rate.per - rules.skew
+            ):
                 yield f"{name} began {len(window)} in {took_s:.2f} s from {first.start:.2f}"
 
 
