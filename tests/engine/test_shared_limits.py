@@ -162,6 +162,27 @@ def test_a_job_under_two_limits_that_others_keep_full_does_not_starve(world):
     assert min(started["querier"], started["caller"]) > 15
 
 
+def test_a_rate_keeps_no_room_for_a_run_that_its_other_limit_will_hold_for_long(world):
+    world.client.put_shared_limit("db", concurrency=5, rate={"count": 1, "per": "1h"})
+    world.client.put_shared_limit("vendor", rate={"count": 1, "per": 2})
+    backlog(world, "needy", both, 2)
+    world.advance(3)
+    backlog(world, "caller", call, 10)
+    world.advance(30)
+    assert len(world.executions) == 11
+
+
+def test_a_rate_that_is_deleted_and_made_again_remembers_its_starts(world):
+    world.client.put_shared_limit("vendor", rate={"count": 2, "per": "1h"})
+    backlog(world, "acme", call, 4)
+    world.advance(0.2)
+    world.client.delete_shared_limit("vendor")
+    world.advance(5)
+    world.client.put_shared_limit("vendor", rate={"count": 2, "per": "1h"})
+    world.advance(30)
+    assert len(world.executions) == 2
+
+
 def test_a_full_shared_limit_holds_up_no_other_work_of_the_tenant(world):
     world.client.put_shared_limit("db", concurrency=0)
     held = backlog(world, "acme", query, 40, limits={"concurrency": 1})

@@ -9,6 +9,7 @@ from tests.mutants.catalogue import (
     firing,
     jobs,
     limits,
+    plans,
     queues,
     rounds,
     shared,
@@ -25,10 +26,11 @@ __all__ = [
     "firing",
     "jobs",
     "limits",
+    "plans",
     "queues",
     "rounds",
     "shared",
     "store",
 ]
 
-SUITES = [Path(__file__).parents[2] / name for name in ("engine", "api", "jobs")]
+SUITES = [Path(__file__).parents[2] / name for name in ("engine", "api", "jobs", "plans")]

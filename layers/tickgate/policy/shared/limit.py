@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Self
 
+from tickgate.base.times import MINUTE
 from tickgate.base.tokens import digest
 from tickgate.models import SharedLimitSpec
 from tickgate.policy.rates import Window
@@ -75,10 +76,10 @@ class Limit:
         return digest(*sorted(self.permits))[:16] if self.permits else ""
 
     @property
-    def is_shut(self) -> bool:
-        """Only an edit can give it room."""
-        spec = self.spec
-        return spec is None or spec.concurrency == 0 or bool(spec.rate and not spec.rate.count)
+    def may_soon_have_room(self) -> bool:
+        opens_at = window.opens_at(self.now) if (window := self.window) else self.now
+        is_shut = self.spec is None or self.spec.concurrency == 0
+        return not is_shut and opens_at is not None and opens_at <= self.now + MINUTE
 
     @property
     def room(self) -> int:

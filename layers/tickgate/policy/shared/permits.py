@@ -101,6 +101,8 @@ def _remove(limit: Limit, draft: Draft, permit: Permit) -> None:
     if permit.kind == "start":
         if permit.launched and (window := limit.window):
             state.starts = window.with_start(returned_at, limit.now)
+        elif permit.launched:  # The rate has been deleted, and may be made again.
+            state.starts = sorted([*state.starts, (epoch_ms(returned_at), 1)])
         return
     if permit.launched:
         held_s = max((returned_at - permit.since).total_seconds(), LEAST_CHARGE_S)

@@ -113,7 +113,7 @@ class Turns:
         """Two busy limits might never have room at the same moment. So the one that loses less by
         it, a rate, leaves some for a tenant whose turn has come and whom the other holds."""
         needed = [self.limits.get(name) for name in limits_of(lane)]
-        usable = [limit for limit in needed if limit and not limit.is_shut]
+        usable = [limit for limit in needed if limit and limit.may_soon_have_room]
         if len(usable) < len(needed):
             return False
         return min(usable, key=lambda limit: (not limit.charges_time, limit.name)) is not self.own
