@@ -154,6 +154,13 @@ def test_changing_plan_swaps_triggers_and_edits_those_in_both(world, acme):
         acme.trigger("both")
 
 
+def test_a_trigger_that_leaves_the_plan_takes_all_its_runs_out_of_line(world, acme):
+    change(world, triggers={"n": MINUTELY | {"overlap": "allow"}}, limits={"concurrency": 0})
+    world.advance("3m")
+    change(world, limits={"concurrency": 0})
+    assert [run.reason for run in acme.runs()] == ["trigger_deleted"] * 3
+
+
 def test_the_largest_plan_arrives_and_leaves_in_several_transactions(world, acme):
     world.client.put_plan(
         "max",

@@ -131,8 +131,7 @@ class Applier:
         elif old:
             self._remove(old)
         # The read may have shown half of an edit, and this is the last look at it.
-        if key in call.items:
-            self.step.draft.check(key, call.items[key])
+        self.step.draft.check(key, call.items[key])
         if part.digest:
             applied[key.sk] = part.digest
         else:

@@ -1,5 +1,6 @@
 """One tenant: joining and leaving a plan, and catching up with it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from tickgate.api.operations.access import PLAN
@@ -70,8 +71,8 @@ def catch_up(call: Call) -> int:
 
 def tidy_after(call: Call, step: Step) -> None:
     """A removed trigger's other runs are cancelled as they come up, which in a line may be late."""
-    for trigger in step.removed:
-        if call.tenant.lines:
+    for trigger in step.removed if call.tenant.lines else ():
+        with suppress(TickgateError):  # As when the tenant is being deleted.
             cancel_the_rest(call, trigger)
 
 
