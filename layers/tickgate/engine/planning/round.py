@@ -93,7 +93,8 @@ def begin(engine: Engine, wake: Wake, items: Snapshot) -> Decided | Outcome:
     tenant, now = items.find(Tenant, wake.pk), engine.clock.now()
     if tenant is None:
         return _discard_strays(engine, wake, items)
-    answered_since = wake.asked_at and wake.asked_at < tenant.busy_at
+    # Clocks differ, so this may be wrong. A shared limit would then stand idle until the audit.
+    answered_since = wake.asked_at and wake.asked_at < tenant.busy_at and not tenant.asked
     if tenant.deleting or answered_since:
         return Done()
     state = RoundState(now, tenant, items, system.catalogue, system.pause_over(tenant))
