@@ -2,7 +2,7 @@
 
 import json
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import count
@@ -14,7 +14,7 @@ from botocore.compat import HTTPHeaders
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
 
-from tickgate.base.clock import Clock
+from tickgate.base.clock import A, Clock, T
 from tickgate.base.settings import Settings
 from tickgate.base.times import EPOCH, SECOND, epoch_ms, from_epoch_ms
 from tickgate.engine.engine import Engine
@@ -39,6 +39,10 @@ class FakeClock(Clock):
 
     def sleep(self, duration: timedelta) -> None:
         self.move_to(self._now + duration)
+
+    def at_once(self, wait: Callable[[A], T], arguments: Collection[A]) -> list[T]:
+        """In turn, so that a test is repeatable."""
+        return list(map(wait, arguments))
 
     def move_to(self, instant: datetime) -> None:
         self._now = max(self._now, instant)

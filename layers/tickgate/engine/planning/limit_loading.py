@@ -1,5 +1,10 @@
 """What a shared limit's round reads: its permits, the front of its line, and those tenants."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import call
+from typing import Any
+
 from tickgate.engine.engine import Engine
 from tickgate.engine.planning.round import load
 from tickgate.engine.shared import read_front, read_limit, read_shares
@@ -28,7 +33,7 @@ from tickgate.records.shared import limits_of
 ASKS = 25
 FRONT = 20
 """Of each lane. A round serves fewer, but the index may still show some just served."""
-ALONE, PASSED_OVER = 1, 3
+ALONE, PASSED_OVER = 2, 4
 """After so many losses that no other round of the limit explains, one tenant's writes must be the
 cause. So the round serves only the first, and in the end passes it over."""
 
@@ -36,7 +41,9 @@ cause. So the round serves only the first, and in the end passes it over."""
 def load_limit(engine: Engine, scheduler: str, name: str, items: Snapshot) -> LimitRound:
     own = read_limit(engine, scheduler, name, items)
     state, pk, now = LimitRound(own), own.state.pk, own.now
-    page = engine.store.page(Ask, pk, limit=ASKS)
+    reads: list[Callable[[], Any]] = [partial(engine.store.page, Ask, pk, limit=ASKS)]
+    reads += (partial(read_front, engine, pk, lane, FRONT) for lane in own.state.waiting)
+    page, *fronts = engine.clock.at_once(call, reads)
     state.asks, state.more_asks = [_readable(ask, own) for ask in page.items], bool(page.next)
     if now >= own.state.audited_at + audit.LEASE:
         held = [permit for permit in own.permits.values() if not permit.returned_at]
@@ -45,8 +52,7 @@ def load_limit(engine: Engine, scheduler: str, name: str, items: Snapshot) -> Li
 
     names = {ask.name for ask in state.asks if ask.name != Ask.SETTINGS}
     names |= {Share.name_for(permit.tenant, permit.lane) for permit in returned if permit.lane}
-    for lane in own.state.waiting:
-        front, horizon_s = read_front(engine, pk, lane, FRONT)
+    for lane, (front, horizon_s) in zip(own.state.waiting, fronts, strict=True):
         names.update(front)
         if horizon_s is not None:
             state.horizons[lane] = horizon_s
@@ -102,14 +108,17 @@ def load_tenants(
         wanted = ((name, lane) for name in offers for lane in offers[name])
         names = {Share.name_for(*each) for each in wanted if other.name in limits_of(each[1])}
         read_shares(engine, other, names)
-    for name, key in keys.items():
-        tenant = items[key]
+
+    def load_one(name: str) -> RoundState | Gone | None:
+        tenant = items[keys[name]]
         if isinstance(tenant, Unreadable) or trouble >= PASSED_OVER:
-            state.tenants[name] = None
-        elif isinstance(tenant, Tenant) and not tenant.deleting:
-            state.tenants[name] = _tenant_state(engine, system, tenant, items, offers[name])
-        else:
-            state.tenants[name] = Gone(key, tenant)
+            return None
+        if isinstance(tenant, Tenant) and not tenant.deleting:
+            return _tenant_state(engine, system, tenant, items, offers[name])
+        return Gone(keys[name], tenant)
+
+    # Each has queries of its own, and the limit's free slots stand idle meanwhile.
+    state.tenants = dict(zip(keys, engine.clock.at_once(load_one, keys), strict=True))
 
 
 def _read_heads(engine: Engine, items: Snapshot, tenants: list[Tenant]) -> None:

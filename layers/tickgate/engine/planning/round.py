@@ -183,8 +183,8 @@ def _read_fronts(engine: Engine, state: RoundState) -> None:
         waits = [_readable(wait, state.now) for wait in page.items]
         sizes = (state.catalogue.batch_sizes.get(wait.job, 1) for wait in waits)
         slots = accumulate(1 / batching.longest_batch(size) for size in sizes)
-        room = min(capacity.free_slots, capacity.offered[Line.named(line).lane] or inf)
-        count = sum(needed <= room + 2 for needed in slots)
+        room = capacity.offered[Line.named(line).lane] or inf
+        count = sum(needed <= min(capacity.free_slots + 2, room + 0.001) for needed in slots)
         end = page.next.partition("#")[2] if page.next else LAST_TURN
         state.fronts[line] = Front(waits[:count], waits[count].turn if waits[count:] else end)
     waits = [wait for front in state.fronts.values() for wait in front.waits]
