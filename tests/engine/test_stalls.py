@@ -313,3 +313,12 @@ def test_a_run_is_not_set_aside_for_losing_to_a_half_visible_transaction(world):
     world.advance("6s")
 
     assert (acme.run(run.id).state, world.faults) == ("succeeded", [])
+
+
+def test_a_run_that_is_damaged_as_it_runs_does_not_strand_the_one_behind_it(world, acme):
+    end = world.now + 12 * SECOND
+    acme.schedule("t", work.bind(seconds=8), Every(5), end_at=end)
+    world.advance(11)
+    damage(world, Run.key_for("default#acme", world.executions[0].run_id))
+    world.advance("5m")
+    assert len(world.executions) == 2

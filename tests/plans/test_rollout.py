@@ -230,6 +230,17 @@ def test_all_of_a_plans_tenants_can_be_moved(world, tenants, to):
     assert [each.plan for each in world.table.records(Rollout)] == ["max"]
 
 
+def test_a_worker_that_stalls_moves_nobody_once_the_move_has_ended(world, tenants):
+    put(world, 7, "max")
+    world.stall(writing("a"), 100)
+    world.client.move_tenants("pro", to="max")
+    world.advance(90)
+    assert world.tenant("a").get().plan == "max"
+    world.tenant("a").update(plan="pro")
+    world.advance(30)
+    assert world.tenant("a").get().plan == "pro"
+
+
 def test_a_move_to_a_plan_that_has_gone_says_so_and_leaves_the_tenants_whole(world, tenants):
     put(world, 9, name="max")
     world.client.move_tenants("pro", to="max")

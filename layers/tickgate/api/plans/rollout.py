@@ -163,12 +163,18 @@ class _Walk:
             raise
         except Exception:
             return self._alone(call)
-        step.draft.absorb(moved)
+        step.draft.absorb(self._while_it_lasts(moved))
         if sum(each.draft.fullness for _, each in self._waiting) + step.draft.fullness > 1:
             self._commit(self._waiting)
             self._waiting = []
         self.units += write_units(step.draft)
         return self._waiting.append((call, step))
+
+    def _while_it_lasts(self, moved: Draft) -> Draft:
+        """A worker that stalled must not move a tenant that joined after the move had ended."""
+        if self.rollout.moving:
+            moved.check(self.rollout.key, self.rollout)
+        return moved
 
     def _is_ours(self, membership: Membership) -> bool:
         return membership.plan == self.rollout.plan
@@ -210,8 +216,11 @@ class _Walk:
                 strike_off(call, draft, self.rollout.plan)
                 draft.check(Membership.key_for(call.pk), membership)
             elif self.rollout.moving:
+                latest = call.read([self.rollout.key])[self.rollout.key]
+                if not latest or latest.version != self.rollout.version:
+                    return
                 enrol(call, draft, membership, blueprint_of(call, self._target, "to"))
-                draft.put(membership)
+                self._while_it_lasts(draft.put(membership))
             if call.write(draft):
                 return
         raise Unavailable("others are changing the same items", "contended")

@@ -18,8 +18,9 @@ from tickgate.models import JobSpec
 from tickgate.policy import audit, lifecycle
 from tickgate.policy.asking import needs_wakes
 from tickgate.policy.audit import GRACE, LEASE
+from tickgate.policy.damage import repairing_walk
 from tickgate.policy.state import TenantState, related
-from tickgate.records import Draft, Key, Run, Slot, Snapshot, Tenant, UnreadableError
+from tickgate.records import Draft, Key, Run, Slot, Snapshot, Tenant, Unreadable, UnreadableError
 from tickgate.records.messages import Dispatch, SentSlot
 from tickgate.records.shared import is_rated, limits_of
 from tickgate.worker.results import Result
@@ -192,6 +193,8 @@ class SlotExecution(Execution[SlotBatch]):
                 batch.settle(draft, run, now, self.slow or bool(running), slot)
             else:
                 draft.check(key, run)
+                if isinstance(run, Unreadable) and not run.newer:  # Another may wait for its end.
+                    draft.put(repairing_walk(batch.pk, now))
         if running:
             batch.waiting.clear()
             slot.runs, slot.launched = [running.run.name], True

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from tickgate.base.times import SECOND
+from tickgate.base.times import MINUTE, SECOND
 from tickgate.engine.engine import Engine
 from tickgate.engine.execution.attempts import Environment, Execution
 from tickgate.engine.execution.batch import Batch
@@ -52,7 +52,8 @@ class TimerExecution(Execution[Batch]):
             # A new message, since the queue gives up on one that it has delivered five times.
             remedy = "it comes back shortly"
             self.engine.telemetry.fault("timer.put_off", self.timer.pk, error, remedy)
-            runs[0].look_at = now + LEASE
+            # Less and less often, since each new message is another chance of a duplicate.
+            runs[0].look_at = now + min(max((now - runs[0].scheduled_for) / 4, LEASE), MINUTE)
             return self._send([runs])
         self.batches = [batch for batch in self.runs if batch.state]
         return self.perform()
