@@ -44,6 +44,7 @@ bench: install
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.cost
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.shares
 	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m tests.midnight
 
