@@ -216,7 +216,9 @@ def test_the_functions_write_the_metrics_that_the_alarms_watch(cloud, main):
     }
     assert len(watched) == 3
     eventually(lambda: watched <= written())
-    assert {metric[2:] for metric in written()} == {(("deployment", main.prefix),)}
+    for _, name, *dimensions in written():
+        own = [("shared_limit", "default/db")] if name.startswith("Shared") else []
+        assert dimensions == [("deployment", main.prefix), *own]
 
 
 def test_a_job_gets_its_secret_and_a_session_tagged_with_its_tenant_and_no_dotenv(cloud, silo):
