@@ -21,10 +21,7 @@ from tickgate.records.shared import lane_agenda, limit_partition
 def read_limit(engine: Engine, scheduler: str, name: str, items: Snapshot) -> Limit:
     """The state is read first, so the permits are at least as new as its version."""
     pk = limit_partition(scheduler, name)
-    key, state_key = (
-        SharedLimit.key_for(SharedLimit.partition(scheduler), name),
-        LimitState.key_for(pk),
-    )
+    key, state_key = SharedLimit.key_in(scheduler, name), LimitState.key_for(pk)
     engine.store.read([key, state_key], into=items)
     settings, found, now = items[key], items[state_key], engine.clock.now()
     if isinstance(found, Unreadable) and found.newer:
@@ -45,10 +42,8 @@ def read_limit(engine: Engine, scheduler: str, name: str, items: Snapshot) -> Li
 def read_front(engine: Engine, pk: str, lane: str, count: int) -> tuple[list[str], float | None]:
     """The names of a lane's first shares, and the turn of the last if there are more. May lag."""
     page = engine.store.agenda(lane_agenda(pk, lane), since=EPOCH, until=END_OF_TIME, limit=count)
-    is_cut = page.next and page.items
-    return [key.name for key, _ in page.items], (
-        page.items[-1][1] - EPOCH
-    ) / SECOND if is_cut else None
+    last_s = (page.items[-1][1] - EPOCH) / SECOND if page.next and page.items else None
+    return [key.name for key, _ in page.items], last_s
 
 
 def read_shares(engine: Engine, limit: Limit, names: Iterable[str]) -> None:
@@ -59,9 +54,8 @@ def read_shares(engine: Engine, limit: Limit, names: Iterable[str]) -> None:
     )
     wanted = (Share.key_for(pk, name) for name in (*names, *beside) if name not in limit.shares)
     for key, share in engine.store.read(wanted).items():
-        if isinstance(
-            share, Unreadable
-        ):  # It starts again as a newcomer, and may be counted twice.
+        if isinstance(share, Unreadable):
+            # It starts again as a newcomer, and may be counted twice.
             share = Share(pk=pk, name=key.name, version=share.version, since=limit.now)
             limit.damaged.append(key.name)
         if isinstance(share, Share):

@@ -98,12 +98,9 @@ class Telemetry:
 
     def shared_limit(self, limit: Limit, waits_ms: list[int]) -> None:
         """After one of its rounds, which come at least once a minute while it is in use."""
-        window, values = (
-            limit.window,
-            self._shared[Address.of(limit.state.pk).scheduler, limit.name],
-        )
+        values = self._shared[Address.of(limit.state.pk).scheduler, limit.name]
         values["SharedInFlight"] = [len(limit.out("slot"))]
-        values["SharedStarts"] = [window.rate.count - window.room(limit.now) if window else 0]
+        values["SharedStarts"] = [limit.starts]
         values["SharedWaitingTenants"] = [sum(limit.state.waiting.values())]
         front = (limit.now - share.since for share in limit.shares.values() if share.in_line)
         waits_ms = [*waits_ms, *([max(waited) // MILLISECOND] if (waited := list(front)) else [])]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tickgate.base.times import DAY, END_OF_TIME, EPOCH, SECOND
 from tickgate.models import SharedLimitSpec, Stamp
-from tickgate.records.record import Address, Entry, Record
+from tickgate.records.record import Address, Entry, Key, Record
 from tickgate.records.work import Slot
 
 PermitKind = Literal["slot", "start"]
@@ -54,6 +54,10 @@ class SharedLimit(Record):
     @staticmethod
     def partition(scheduler: str) -> str:
         return f"#limits#{scheduler}"
+
+    @classmethod
+    def key_in(cls, scheduler: str, name: str) -> Key:
+        return cls.key_for(cls.partition(scheduler), name)
 
 
 @dataclass(kw_only=True)

@@ -123,12 +123,15 @@ class Call:
             )
         return found
 
-    def stored(self, kind: type[R], name: str) -> R | Unreadable | None:
-        """An admin can replace or delete a damaged definition, but not one from a newer release."""
-        found = self.read([key := kind.key_for(self.pk, name)])[key]
+    def stored(self, kind: type[R], name: str, pk: str | None = None) -> R | Unreadable | None:
+        """An admin can replace or delete a damaged definition, but not one from a newer release.
+
+        `pk` is for one that is the scheduler's, and not a tenant's.
+        """
+        found = self.read([key := kind.key_for(pk or self.pk, name)])[key]
         if isinstance(found, Unreadable) and self.who.admin and not found.newer:
             return found
-        return self.find(kind, name)
+        return self.items.find(kind, key.pk, name)
 
     @cached_property
     def ledger(self) -> dict[str, Slot]:

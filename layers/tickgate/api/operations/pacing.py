@@ -6,11 +6,10 @@ from datetime import datetime
 from tickgate.base.clock import Clock
 from tickgate.base.times import SECOND
 from tickgate.engine.engine import backoff_s
+from tickgate.engine.planning.flood import UNITS_PER_S
 from tickgate.records import Draft
 from tickgate.store.failures import Throttled
 
-UNITS_A_SECOND = 600
-"""Of a partition's 1,000. The rest is for the tenant's rounds and its executors' check-ins."""
 HEAD_START = 0.5 * SECOND
 """So much may be written at once, and a small request never waits."""
 PATIENCE = 20 * SECOND
@@ -31,7 +30,7 @@ class Pace:
     def send(self, draft: Draft, commit: Callable[[], bool]) -> bool:
         """Wait for room. Other requests share the partition, so back off too if it throttles."""
         self._paid_at = max(self._paid_at, self._clock.now())
-        self._paid_at += write_units(draft) / UNITS_A_SECOND * SECOND
+        self._paid_at += write_units(draft) / UNITS_PER_S * SECOND
         self._wait_until(self._paid_at - HEAD_START)
         refusals = 0
         while True:

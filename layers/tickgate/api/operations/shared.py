@@ -14,7 +14,7 @@ WAITERS_SHOWN = 50
 
 
 def settings_key(call: Call, name: str) -> Key:
-    return SharedLimit.key_for(SharedLimit.partition(call.address.scheduler), name)
+    return SharedLimit.key_in(call.address.scheduler, name)
 
 
 def limiting_concurrency(call: Call, names: Iterable[str]) -> list[str]:
@@ -27,10 +27,10 @@ def present_limit(call: Call, settings: SharedLimit) -> models.SharedLimit:
     call.items[settings.key] = settings
     limit = read_limit(call.engine, call.address.scheduler, settings.name, call.items)
     held = [permit for permit in limit.out("slot") if not permit.returned_at]
-    window, waiters = limit.window, _waiters(call, limit)
+    waiters = _waiters(call, limit)
     usage = models.SharedUsage(
         in_flight=len(held),
-        starts=window.rate.count - window.room(call.now) if window else 0,
+        starts=limit.starts,
         holders=_holders(call, held),
         waiting_tenants=sum(limit.state.waiting.values()),
         waiters=waiters,

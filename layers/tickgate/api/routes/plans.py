@@ -92,9 +92,8 @@ def move_tenants(call: Call, name: Name, body: models.MoveRequest) -> models.Pla
     plan, draft, walk = blueprint.get_plan(call, name), Draft(), rollout.started(call, name)
     walk.moving, walk.moving_to = body.to != name, body.to if body.to != name else None
     if walk.moving and (target := blueprint.blueprint_of(call, body.to, "to").plan):
-        other = call.read([key := Rollout.key_for(roster_of(call.scheduler.name, target.name))])[
-            key
-        ]
+        key = Rollout.key_for(roster_of(call.scheduler.name, target.name))
+        other = call.read([key])[key]
         if isinstance(other, Rollout) and other.moving and other.look_at:
             raise Conflict(f"the tenants of plan {body.to!r} are being moved", "plan_moving")
         draft.check(target.key, target)
@@ -118,11 +117,8 @@ def get_plan_trigger(
 
 
 def _stored(call: Call, name: str) -> Plan | Unreadable | None:
-    """An admin can replace or delete a damaged plan, but not one from a newer release."""
-    found = call.read([key := blueprint.plan_key(call, name), *roster_keys(call, name)])[key]
-    if isinstance(found, Unreadable) and not found.newer:
-        return found
-    return blueprint.find_plan(call, name)
+    call.read([key := blueprint.plan_key(call, name), *roster_keys(call, name)])
+    return call.stored(Plan, name, key.pk)
 
 
 def _record(call: Call, name: str, spec: models.PlanSpec) -> Plan:

@@ -63,10 +63,7 @@ def delete_shared_limit(call: Call, name: Name) -> None:
 
 
 def _stored(call: Call, name: str) -> SharedLimit | Unreadable | None:
-    found = call.read([key := settings_key(call, name)])[key]
-    if isinstance(found, Unreadable) and not found.newer:
-        return found
-    return call.items.find(SharedLimit, key.pk, name)
+    return call.stored(SharedLimit, name, settings_key(call, name).pk)
 
 
 def _existing(call: Call, name: str) -> SharedLimit | Unreadable:

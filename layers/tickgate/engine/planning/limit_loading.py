@@ -79,9 +79,8 @@ def _has_lost_count(limit: Limit) -> bool:
 
     In either case nothing has been written for so long that every share is in view.
     """
-    state, seen = limit.state, {share.lane for share in limit.shares.values() if share.in_line}
-    is_quiet = limit.now > max(state.counted_at, state.busy_at) + audit.SETTLED
-    return bool(is_quiet and state.waiting.keys() - seen) or permits.were_damaged(limit)
+    is_quiet = limit.now > max(limit.state.counted_at, limit.state.busy_at) + audit.SETTLED
+    return (is_quiet and not limit.sees_every_lane) or permits.were_damaged(limit)
 
 
 def _recount(engine: Engine, limit: Limit) -> dict[str, int]:

@@ -25,7 +25,7 @@ from tickgate.records.shared import limit_at
 
 def limit_round(engine: Engine, wake: Wake) -> Outcome:
     scheduler, name = Address.of(wake.pk).scheduler, limit_at(wake.pk) or ""
-    own = [LimitState.key_for(wake.pk), SharedLimit.key_for(SharedLimit.partition(scheduler), name)]
+    own = [LimitState.key_for(wake.pk), SharedLimit.key_in(scheduler, name)]
     named = [Key(wake.pk, sk) for sk in wake.keys]
     system, items = engine.system.survey(scheduler, [*own, *named])
     if not _claim(engine, wake, items, called_for=any(items[key] for key in named)):

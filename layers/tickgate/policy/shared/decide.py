@@ -109,16 +109,11 @@ class _Deciding:
                 limit.state.patient_until = None
             if not limit.state.doubted_at:
                 limit.state.permits = limit.digest
-            limit.state.look_at = _next_look(limit, seen_front=limit is not own or self._sees_front)
+            limit.state.look_at = _next_look(limit, limit is not own or own.sees_every_lane)
             draft.put(limit.state)
             if self.served:  # No slot is given out under settings that have since been changed.
                 draft.check(limit.settings_key, limit.settings)
         return LimitDecision(draft, own, self.served, more)
-
-    @property
-    def _sees_front(self) -> bool:
-        seen = {share.lane for share in self.own.shares.values() if share.in_line}
-        return seen >= self.own.state.waiting.keys()
 
     def _serve(
         self, tenant: str, offers: dict[str, Offer], state: RoundState | Gone | None

@@ -72,6 +72,11 @@ class Limit:
         return Window(rate, self.state.starts, len(self.out("start"))) if rate else None
 
     @property
+    def starts(self) -> int:
+        """Those that count against its rate now."""
+        return window.rate.count - window.room(self.now) if (window := self.window) else 0
+
+    @property
     def digest(self) -> str:
         return digest(*sorted(self.permits))[:16] if self.permits else ""
 
@@ -91,6 +96,12 @@ class Limit:
         return min(room, window.room(self.now)) if (window := self.window) else room
 
     # Its tenants' shares, in seconds divided by weight. Under a rate alone a start is a second.
+
+    @property
+    def sees_every_lane(self) -> bool:
+        """Whether some tenant has been read for each lane in which any is counted."""
+        seen = {share.lane for share in self.shares.values() if share.in_line}
+        return seen >= self.state.waiting.keys()
 
     @property
     def charges_time(self) -> bool:
